@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the project's Python commands share: version and exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+from typing import Callable, NoReturn
+
+_HERE = Path(__file__).resolve().parent
+# Beside this file once installed, in the project's root before.
+VERSION = next(path for path in (_HERE / "VERSION", _HERE.parent / "VERSION")
+               if path.exists()).read_text().strip()
+
+
+class Failure(Exception):
+    """A problem whose message is all that the user needs."""
+
+
+def parser(name: str, about: str | None) -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(
+        prog=name, description=about,
+        formatter_class=argparse.RawDescriptionHelpFormatter)
+    made.add_argument("--version", action="version",
+                      version=f"{name} {VERSION}")
+    return made
+
+
+def at_least(lowest: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not (text.isascii() and text.isdigit()) or int(text) < lowest:
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a whole number of {lowest} or more")
+        return int(text)
+    return whole_number
+
+
+def main(name: str, body: Callable[[], int]) -> NoReturn:
+    """Run a command. SIGTERM and SIGHUP unwind it as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        sys.exit(body())
+    except (Failure, OSError) as failure:
+        sys.exit(f"{name}: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(f"{name}: interrupted")

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Kernels built from source."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from typing import Sequence
+
+from cli import Failure
+
+from . import cache, roots, sources
+from .arch import Arch
+from .steps import step
+
+CONFIGS = Path(__file__).parent / "configs"
+DYNAMIC_NONE = CONFIGS / "dynamic-none.sed"
+
+
+def _edit(tree: Path, change: Path) -> None:
+    # sed -i and patch replace a file, so a hard-linked original is safe.
+    if change.suffix == ".patch":
+        step(f"applying {change.name}", roots.in_toolbox(
+            ["patch", "-p1", "-f", "-i", change], cwd=tree))
+        return
+    for name in ("core.c", "debug.c"):
+        path = tree / "kernel/sched" / name
+        before = path.read_bytes()
+        step(f"editing {name}", roots.in_toolbox(
+            ["sed", "-i", "-f", change, path]), quiet=True)
+        if path.read_bytes() == before:
+            raise Failure(f"{change.name} does not apply to {path}")
+
+
+def _check_config(wanted: str, config: Path) -> None:
+    actual = config.read_text().splitlines()
+    lost = [line for line in wanted.splitlines()
+            if line.startswith("CONFIG_") and line not in actual]
+    if lost:
+        raise Failure("these options did not take effect: " + " ".join(lost))
+
+
+def kernel(name: str, arch: Arch, series: str, fragments: Sequence[str],
+           changes: Sequence[Path]) -> Path:
+    """Return a folder with the kernel's image and its build/ tree."""
+    config = "".join((CONFIGS / f"{fragment}.config").read_text()
+                     for fragment in ("base", arch.debian, *fragments))
+    source = sources.tree(series)
+
+    def fill(folder: Path) -> None:
+        origin = cache.digest(source)
+        with cache.workspace(f"linux-{name}-{origin}") as work:
+            tree, objects = work / "src", work / "obj"
+
+            def make(title: str, *args: str) -> None:
+                step(title, roots.in_toolbox(
+                    ["make", f"-j{os.cpu_count()}", f"O={objects}",
+                     "KBUILD_BUILD_USER=vm", "KBUILD_BUILD_HOST=testbed",
+                     *arch.make_flags, *args], cwd=tree))
+
+            step("linking the source", roots.in_toolbox(
+                ["rsync", "-a", "--delete", "--exclude=/.git",
+                 "--exclude=/.config", "--exclude=/include/config",
+                 "--exclude=generated/", f"--link-dest={source}",
+                 f"{source}/", tree], shares=[source]))
+            for change in changes:
+                _edit(tree, change)
+            wanted = work / "wanted.config"
+            wanted.write_text(
+                (tree / "kernel/configs/tiny.config").read_text() + config)
+            make(f"configuring {name}", f"KCONFIG_ALLCONFIG={wanted}",
+                 "allnoconfig")
+            _check_config(config, objects / ".config")
+            make(f"building {name} from Linux {sources.version(source)} "
+                 "(about 10 minutes on 2 cores)",
+                 Path(arch.image).name, "modules")
+            make("saving its headers", "run-command",
+                 "KBUILD_RUN_COMMAND=CC= HOSTCC= $(srctree)/scripts/package/"
+                 f"install-extmod-build '{folder}/build'")
+            shutil.copy(objects / ".config", folder / "build")
+            shutil.copy(objects / arch.image, folder / "image")
+
+    return cache.entry(
+        f"kernel-{name}",
+        (config, [change.read_text() for change in changes], source,
+         sources.version(source)), fill)

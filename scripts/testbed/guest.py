@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run one command in a guest, and judge how the guest fared."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO, Sequence
+
+from cli import Failure
+
+from . import cache, products, qemu, roots, sources
+from .arch import native
+from .kernels import Kernel
+from .steps import say, step
+
+GUEST_FILES = Path(__file__).parent / "guest"
+
+KERNEL_TROUBLE = re.compile(
+    r"^\[[ \d.]+\] (WARNING: |BUG: |Oops|Kernel panic|UBSAN: |kmemleak: .*leak"
+    r"|unreferenced object|INFO: task .* blocked|rcu: INFO: |watchdog: BUG)",
+    re.M)
+KVM_TRIAL_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Guest:
+    kernel: Kernel
+    cpus: int = 2
+    memory_mb: int = 4096
+    icount: bool = False
+    systemd: bool = False
+    shares: Sequence[Path] = ()
+    append: str = ""
+    timeout: float = 1800
+    module: Path | None = None
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def _environment(guest: Guest, accel: str) -> dict[str, str]:
+    build = products.programs(guest.kernel.arch)
+    env = {
+        "PATH": f"{build}/bin:{cache.PROJECT}/scripts:/usr/local/sbin:"
+                "/usr/local/bin:/usr/sbin:/usr/bin:/usr/lib/postgresql/17/bin",
+        "HOME": "/root", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1",
+        "PS_BUILD": str(build), "KSRC": str(sources.tree("7.0")),
+        "PREEMPT_SHIELD_ACCEL": accel,
+        "PREEMPT_SHIELD_ICOUNT": "1" if guest.icount else "",
+        "PREEMPT_SHIELD_DISRUPTIVE": "1",
+    }
+    if guest.kernel.takes_module:
+        env["PREEMPT_SHIELD_KO"] = str(guest.module or
+                                       products.module(guest.kernel))
+    return {**env, **guest.env}
+
+
+def _write_initramfs(guest: Guest, shares: Sequence[Path], job: str,
+                     run: Path) -> None:
+    tree, kernel = run / "initramfs", guest.kernel.folder()
+    shutil.copytree(GUEST_FILES, tree)
+    shutil.copy(roots.userland(guest.kernel.arch) / "tree/usr/bin/busybox",
+                tree)
+    if (kernel / "boot-modules").exists():
+        shutil.copytree(kernel / "boot-modules", tree / "modules")
+    (tree / "job").write_text(job, errors="surrogateescape")
+    (tree / "settings").write_text(
+        f"systemd={'yes' if guest.systemd else ''}\n"
+        f"headers={shlex.quote(str(kernel / 'build'))}\n"
+        f"cache={shlex.quote(str(cache.top()))}\n"
+        f"set -- {shlex.join(map(str, shares))}\n")
+    step("packing the initramfs", roots.in_toolbox(
+        ["sh", "-c", "find . | cpio -o -H newc -R 0:0 > ../initrd"], cwd=tree),
+        quiet=True)
+
+
+def _relay(child: subprocess.Popen[bytes], run: Path, timeout: float,
+           sinks: Sequence[BinaryIO]) -> bool:
+    """Copy the guest's output until it stops. Return whether it did."""
+    deadline = time.monotonic() + timeout
+    with open(run / "stdout", "rb") as out, open(run / "stderr", "rb") as err:
+        while True:
+            ended = child.poll() is not None
+            for port, sink in zip((out, err), sinks):
+                sink.write(port.read())
+                sink.flush()
+            if ended or (timeout and time.monotonic() > deadline):
+                return ended
+            time.sleep(0.1)
+
+
+def _verdict(run: Path, ended: bool, timeout: float) -> int:
+    console = (run / "console").read_text(errors="replace")
+    status = re.fullmatch(r"exit (\d+)\n", (run / "status").read_text())
+    trouble = KERNEL_TROUBLE.search(console)
+    if trouble:
+        raise Failure("the guest's kernel reported a problem:\n" +
+                      console[trouble.start():][:12000])
+    if status and ended:
+        return int(status[1])
+    cause = ("stopped before the command had finished" if ended else
+             f"was still running after {timeout:g} s (see --timeout)")
+    raise Failure(f"the guest {cause}:\n{console[-3000:]}"
+                  f"{(run / 'qemu').read_text(errors='replace')}")
+
+
+def _boot(guest: Guest, accel: str, job: str,
+          sinks: Sequence[BinaryIO]) -> int:
+    own = sources.users_tree()
+    # Sorted, so that a folder is mounted before those inside it.
+    shares = sorted({cache.top(), cache.PROJECT, *guest.shares,
+                     *([own] if own else [])})
+    with tempfile.TemporaryDirectory(prefix="run-", dir=cache.top()) as name:
+        run = Path(name)
+        _write_initramfs(guest, shares, job, run)
+        for port in ("console", *qemu.PORTS):
+            (run / port).touch()
+        command = qemu.command(
+            guest.kernel, run, shares, accel=accel, cpus=guest.cpus,
+            memory_mb=guest.memory_mb, icount=guest.icount,
+            append=guest.append)
+        with open(run / "qemu", "wb") as log, subprocess.Popen(
+                roots.in_toolbox(command, shares), stdin=subprocess.DEVNULL,
+                stdout=log, stderr=log) as child:
+            try:
+                ended = _relay(child, run, guest.timeout, sinks)
+            finally:
+                child.kill()
+        return _verdict(run, ended, guest.timeout)
+
+
+def _accelerator(guest: Guest) -> str:
+    """Choose KVM only if a guest has been seen to boot on it."""
+    wanted = os.environ.get("PREEMPT_SHIELD_ACCEL", "")
+    if wanted not in ("", "kvm", "tcg"):
+        raise Failure(f"PREEMPT_SHIELD_ACCEL={wanted}: use kvm or tcg")
+    if guest.icount or guest.kernel.arch is not native():
+        return "tcg"
+    if wanted or not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return wanted or "tcg"
+
+    def fill(folder: Path) -> None:
+        say("trying whether a guest boots on KVM")
+        trial = replace(guest, timeout=KVM_TRIAL_SECONDS, systemd=False,
+                        append="", cpus=2)
+        try:
+            _boot(trial, "kvm", "true\n", [sys.stderr.buffer] * 2)
+            (folder / "works").touch()
+        except Failure:
+            say("it does not: guests will be emulated")
+
+    guest.kernel.folder()
+    found = cache.entry("kvm", (platform.node(), platform.release()), fill)
+    return "kvm" if (found / "works").exists() else "tcg"
+
+
+def run(guest: Guest, command: Sequence[str],
+        stdout: BinaryIO | None = None) -> int:
+    """Return the command's exit status, or raise Failure."""
+    headers = guest.kernel.folder() / "build"
+    accel = _accelerator(guest)
+    job = "".join(f"export {name}={shlex.quote(value)}\n"
+                  for name, value in _environment(guest, accel).items())
+    job += f"cd {shlex.quote(str(cache.PROJECT))}\n"
+    job += f"exec {shlex.join(command)}\n"
+    release = re.search(r'"(.*)"', (
+        headers / "include/generated/utsrelease.h").read_text())
+    say(f"booting {guest.kernel.name} (Linux {release and release[1]}, "
+        f"{guest.kernel.arch.machine}) on {guest.cpus} vCPU, "
+        f"{'KVM' if accel == 'kvm' else 'emulated'}")
+    return _boot(guest, accel, job,
+                 [stdout or sys.stdout.buffer, sys.stderr.buffer])

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernels that a guest can boot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import built, cache, stock
+from .arch import AMD64, ARM64, Arch
+
+RFC_PATCH = cache.PROJECT / "scripts/rfc/fault-exit.patch"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    about: str
+    arch: Arch
+    series: str
+    changes: tuple[Path, ...] = ()  # none: Debian's binary
+    fragments: tuple[str, ...] = ()
+
+    def folder(self) -> Path:
+        """Fetch or build it if need be."""
+        if not self.changes:
+            return stock.kernel(self.name, self.arch, self.series)
+        return built.kernel(self.name, self.arch, self.series, self.fragments,
+                            self.changes)
+
+    @property
+    def takes_module(self) -> bool:
+        return self.series.startswith("7")
+
+
+_NONE = (built.DYNAMIC_NONE,)
+
+KERNELS = {kernel.name: kernel for kernel in (
+    Kernel("7.0", "7.0.y from source, with 'none' selectable",
+           AMD64, "7.0", _NONE),
+    Kernel("7.0-debug", "the same with lockdep, KASAN and kmemleak",
+           AMD64, "7.0", _NONE, ("debug",)),
+    Kernel("7.0-arm64", "7.0 for arm64", ARM64, "7.0", _NONE),
+    Kernel("stock", "Debian's newest 7.x binary", AMD64, "7"),
+    Kernel("stock-arm64", "the same for arm64", ARM64, "7"),
+    Kernel("rfc", "the newest 7.x source with the RFC patch",
+           AMD64, "7", (*_NONE, RFC_PATCH)),
+    Kernel("rfc-arm64", "the same for arm64", ARM64, "7", (*_NONE, RFC_PATCH)),
+    Kernel("6.12", "Debian's 6.12 binary, which the module does not support",
+           AMD64, "6.12"),
+)}

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Build the project's module and programs for a guest."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Sequence
+
+from . import cache, roots, sources
+from .arch import Arch, native
+from .kernels import Kernel
+from .steps import step
+
+
+def module(kernel: Kernel, source: Path = cache.PROJECT,
+           flags: Sequence[str] = ()) -> Path:
+    """Build the module in source, warning-free, and return its path."""
+    headers = kernel.folder() / "build"
+    key = cache.digest(headers, source, flags)
+    with cache.workspace(f"module-{kernel.name}-{key}") as work:
+        step(f"building the module for {kernel.name}", roots.in_toolbox(
+            ["make", f"-j{os.cpu_count()}", "-C", headers, f"M={source}",
+             f"MO={work}", *kernel.arch.make_flags, "W=1", "KCFLAGS=-Werror",
+             "CONFIG_DEBUG_INFO_BTF_MODULES=", *flags, "modules"],
+            shares=[source]), quiet=True)
+        return work / "preempt_shield.ko"
+
+
+def programs(arch: Arch) -> Path:
+    """Build the programs and the selftests, and return $PS_BUILD."""
+    kernel_source = sources.tree("7.0")
+    flags = [f"CROSS_COMPILE={arch.cross_prefix}", "WERROR=-Werror",
+             f"KSRC={kernel_source}"]
+    if arch is not native():
+        tree = roots.userland(arch) / "tree"
+        flags += [f"JSON_CFLAGS=-idirafter {tree}/usr/include",
+                  f"JSON_LIBS={tree}/usr/lib/{arch.cross_prefix[:-1]}"
+                  "/libjson-c.a"]
+    key = cache.digest(cache.PROJECT, flags)
+    with cache.workspace(f"programs-{arch.debian}-{key}") as work:
+        step(f"building the programs for {arch.debian}", roots.in_toolbox(
+            ["make", f"-j{os.cpu_count()}", f"PS_BUILD={work}", *flags,
+             "tools", "selftests"], shares=[kernel_source]), quiet=True)
+        return work

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Unmodified kernel source trees."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from cli import Failure
+
+from . import cache, roots
+from .archive import Archive, fetch_newest
+from .steps import step
+
+
+def users_tree() -> Path | None:
+    name = os.environ.get("KSRC")
+    if not name:
+        return None
+    if not (Path(name) / "kernel/sched/core.c").exists():
+        raise Failure(f"KSRC={name} is not a full Linux source tree")
+    return Path(name).resolve()
+
+
+def version(source: Path) -> str:
+    fields = dict(re.findall(r"^(\w+) = *(.*)$",
+                             (source / "Makefile").read_text()[:400], re.M))
+    return "{VERSION}.{PATCHLEVEL}.{SUBLEVEL}{EXTRAVERSION}".format(**fields)
+
+
+def tree(series: str) -> Path:
+    """Return $KSRC, or the newest source of a series such as 7.0 or 7."""
+    def fill(folder: Path) -> None:
+        download = folder / "download"
+
+        def fetch(archive: Archive, wanted: str) -> None:
+            shutil.rmtree(download, ignore_errors=True)
+            download.mkdir()
+            archive.fetch_source(wanted, download)
+
+        fetch_newest(f"source of Linux {series}",
+                     lambda archive: archive.source_versions(series), fetch)
+        (folder / "linux").mkdir()
+        step("unpacking it", roots.in_toolbox([
+            "tar", "-xf", next(download.glob("*.orig.tar.xz")), "-C",
+            folder / "linux", "--strip-components=1", "--no-same-owner"]))
+        shutil.rmtree(download)
+
+    return users_tree() or (cache.entry(f"source-{series}", series, fill) /
+                            "linux")
