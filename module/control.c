@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the control files accept and show. */
+#include <linux/capability.h>
+#include <linux/ctype.h>
+#include <linux/hrtimer.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "control.h"
+#include "grace.h"
+#include "members.h"
+#include "stats.h"
+
+const char *const ps_mode_names[PS_NR_MODES] = {
+	[PS_MODE_OFF] = "off",
+	[PS_MODE_OBSERVE] = "observe",
+	[PS_MODE_EAGER] = "eager",
+	[PS_MODE_GRACE] = "grace",
+};
+
+static int parse_number(const char *text, unsigned int min, unsigned int max, unsigned int *result)
+{
+	unsigned int number;
+
+	if (!*text || text[strspn(text, "0123456789")])
+		return -EINVAL;
+	if (kstrtouint(text, 10, &number) || number < min || number > max)
+		return -ERANGE;
+	WRITE_ONCE(*result, number);
+	return 0;
+}
+
+/* Drop doubled and trailing slashes, so that a cgroup has one spelling. */
+static void tidy_path(char *path)
+{
+	char *to = path + 1;
+
+	for (const char *from = to; *from; from++) {
+		if (*from != '/' || to[-1] != '/')
+			*to++ = *from;
+	}
+	if (to > path + 1 && to[-1] == '/')
+		to--;
+	*to = '\0';
+}
+
+int ps_control_check_mode(enum ps_mode mode)
+{
+	if (mode != PS_MODE_GRACE || hrtimer_resolution <= NSEC_PER_USEC)
+		return 0;
+	pr_err_ratelimited("grace needs high-resolution timers, which are off: use mode=eager\n");
+	return -EOPNOTSUPP;
+}
+
+static int mode_store(char *value)
+{
+	int mode = match_string(ps_mode_names, PS_NR_MODES, value);
+	int err = mode < 0 ? -EINVAL : ps_control_check_mode(mode);
+
+	if (!err && (ps_process_count() || ps_cgroup_count()))
+		err = ps_hooks_prepare(mode, false);
+	if (!err)
+		WRITE_ONCE(ps_mode, mode);
+	return err;
+}
+
+static int mode_show(struct seq_buf *out)
+{
+	enum ps_mode chosen = READ_ONCE(ps_mode);
+
+	for (int mode = 0; mode < PS_NR_MODES; mode++)
+		seq_buf_printf(out, mode == chosen ? "(%s)%c" : "%s%c", ps_mode_names[mode],
+			       mode == PS_NR_MODES - 1 ? '\n' : ' ');
+	return 0;
+}
+
+static int grace_us_store(char *value)
+{
+	return parse_number(value, 5, 1000, &ps_grace_us);
+}
+
+static int grace_us_show(struct seq_buf *out)
+{
+	seq_buf_printf(out, "%u\n", READ_ONCE(ps_grace_us));
+	return 0;
+}
+
+static int max_us_store(char *value)
+{
+	return parse_number(value, 5, 2000, &ps_max_us);
+}
+
+static int max_us_show(struct seq_buf *out)
+{
+	seq_buf_printf(out, "%u\n", READ_ONCE(ps_max_us));
+	return 0;
+}
+
+static int pids_store(char *value)
+{
+	bool remove = *value == '-';
+	unsigned int nr;
+	int err;
+
+	if (!strcmp(value, "clear")) {
+		ps_process_clear();
+		return 0;
+	}
+	err = parse_number(value + remove, 1, INT_MAX, &nr);
+	if (err)
+		return err;
+	if (remove)
+		return ps_process_remove(nr);
+	return ps_hooks_prepare(ps_mode, true) ?: ps_process_add(nr);
+}
+
+static int cgroups_store(char *value)
+{
+	bool remove = *value == '-';
+	char *path = value + remove;
+
+	if (!strcmp(value, "clear")) {
+		ps_cgroup_clear();
+		return 0;
+	}
+	if (*path != '/')
+		return -EINVAL;
+	tidy_path(path);
+	if (remove)
+		return ps_cgroup_remove(path);
+	return ps_hooks_prepare(ps_mode, false) ?: ps_cgroup_add(path);
+}
+
+static const char *preempt_model(void)
+{
+	if (preempt_model_lazy())
+		return "lazy";
+	if (preempt_model_full())
+		return "full";
+	return preempt_model_none() ? "none" : "voluntary";
+}
+
+static const char *state(void)
+{
+	/* Nothing sets the lazy flag then. */
+	if (!preempt_model_lazy() || ps_under_sched_ext())
+		return "inert";
+	if (ps_mode == PS_MODE_OFF)
+		return "off";
+	return ps_active_mode == PS_MODE_OFF ? "idle" : "active";
+}
+
+static int status_show(struct seq_buf *out)
+{
+	guard(mutex)(&ps_lock);
+	seq_buf_printf(out, "version %s\nstate %s\nmode %s\npreempt %s\nsched_ext %d\n",
+		       PS_VERSION, state(), ps_mode_names[ps_mode], preempt_model(),
+		       ps_under_sched_ext());
+	seq_buf_printf(out, "processes %u\ncgroups %u\n", ps_process_count(), ps_cgroup_count());
+	ps_hooks_show(out);
+	return 0;
+}
+
+const struct ps_file ps_files[PS_NR_FILES] = {
+	[PS_FILE_MODE] = { "mode", mode_show, mode_store },
+	[PS_FILE_GRACE_US] = { "grace_us", grace_us_show, grace_us_store },
+	[PS_FILE_MAX_US] = { "max_us", max_us_show, max_us_store },
+	[PS_FILE_PIDS] = { "pids", ps_process_show, pids_store },
+	[PS_FILE_CGROUPS] = { "cgroups", ps_cgroup_show, cgroups_store },
+	[PS_FILE_STALE_CGROUPS] = { "stale_cgroups", ps_cgroup_show_stale },
+	[PS_FILE_STATS] = { "stats", ps_stats_show },
+	[PS_FILE_STATUS] = { "status", status_show },
+};
+
+/* One write is one value. */
+int ps_control_write(const struct ps_file *file, const char *text, size_t len)
+{
+	char *copy __free(kfree) = NULL;
+	int err;
+
+	/* Whoever may load the module may give it parameters. */
+	if (!capable(module_is_coming(THIS_MODULE) ? CAP_SYS_MODULE : CAP_SYS_ADMIN) ||
+	    !file->store)
+		return -EPERM;
+	if (len > PS_MAX_WRITE)
+		return -E2BIG;
+	if (memchr(text, '\0', len))
+		return -EINVAL;
+	copy = kmemdup_nul(text, len, GFP_KERNEL);
+	if (!copy)
+		return -ENOMEM;
+
+	/* Not strim(): it takes 0xa0 for a space, which can end a UTF-8 name. */
+	while (len && isascii(copy[len - 1]) && isspace(copy[len - 1]))
+		copy[--len] = '\0';
+	if (strchr(skip_spaces(copy), '\n'))
+		return -EINVAL;
+
+	guard(mutex)(&ps_lock);
+	err = file->store(skip_spaces(copy));
+	ps_hooks_settle();
+	return err;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PS_CONTROL_H
+#define _PS_CONTROL_H
+
+#include <linux/seq_buf.h>
+
+#include "hooks.h"
+
+#define PS_MAX_WRITE 4096
+
+enum ps_file_id {
+	PS_FILE_MODE,
+	PS_FILE_GRACE_US,
+	PS_FILE_MAX_US,
+	PS_FILE_PIDS,
+	PS_FILE_CGROUPS,
+	PS_FILE_STALE_CGROUPS,
+	PS_FILE_STATS,
+	PS_FILE_STATUS,
+	PS_NR_FILES
+};
+
+/* A control file, as debugfs, sysfs and the parameters all present it. */
+struct ps_file {
+	const char *name;
+	int (*show)(struct seq_buf *out);
+	int (*store)(char *value);	/* NULL: read-only */
+};
+
+extern const struct ps_file ps_files[PS_NR_FILES];
+extern const char *const ps_mode_names[PS_NR_MODES];
+
+static inline umode_t ps_file_mode(const struct ps_file *file)
+{
+	return file->store ? 0644 : 0444;
+}
+
+int ps_control_check_mode(enum ps_mode mode);
+int ps_control_write(const struct ps_file *file, const char *text, size_t len);
+
+void ps_debugfs_init(void);
+void ps_debugfs_exit(void);
+int ps_sysfs_init(void);
+void ps_sysfs_exit(void);
+
+#endif

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The hook at the end of a user page fault: perf's software fault counters,
+ * with a period of one.
+ *
+ * A fault matters only from a lazy reschedule of a member to the next
+ * schedule() on that CPU. For the rest of the time the CPU's events are
+ * stopped, which spares every other fault perf's overflow path. The software
+ * PMU's ->start() and ->stop() are one store each, so any CPU may call them.
+ * An event in the wrong state costs time or a grant, never a reschedule.
+ */
+#include <linux/cpuhotplug.h>
+#include <linux/perf_event.h>
+
+#include "fault.h"
+#include "grace.h"
+#include "hooks.h"
+#include "members.h"
+#include "stats.h"
+
+/* A fault that was retried counts as major, even without I/O. */
+static const u64 event_ids[] = {
+	PERF_COUNT_SW_PAGE_FAULTS_MIN,
+	PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+};
+
+struct ps_fault_cpu {
+	struct perf_event *events[ARRAY_SIZE(event_ids)];
+	bool usable;	/* with preemption off, @events may be dereferenced */
+	bool armed;	/* they may be running */
+};
+
+static DEFINE_PER_CPU_ALIGNED(struct ps_fault_cpu, fault_cpus);
+
+/* CPUs that came online: perf dropped their events when they went down. */
+static struct cpumask returned_cpus;
+static int hotplug_state;
+
+static void fault_ended(struct perf_event *event, struct perf_sample_data *data,
+			struct pt_regs *regs)
+{
+	enum ps_mode mode;
+
+	/* perf starts the events itself whenever it reschedules them. */
+	this_cpu_write(fault_cpus.armed, true);
+
+	if (!test_thread_flag(TIF_NEED_RESCHED_LAZY))
+		return;
+
+	/* The mode is read with interrupts off: see ps_grace_repay_all(). */
+	guard(irqsave)();
+	mode = READ_ONCE(ps_active_mode);
+	if ((mode == PS_MODE_GRACE || mode == PS_MODE_OBSERVE) && ps_is_member(current))
+		ps_grace_fault(instruction_pointer(regs), data->addr, mode == PS_MODE_GRACE);
+}
+
+void ps_fault_arm(int cpu)
+{
+	struct ps_fault_cpu *state = per_cpu_ptr(&fault_cpus, cpu);
+
+	lockdep_assert_preemption_disabled();
+
+	/* Pairs with the release in hook_cpu(). */
+	if (!smp_load_acquire(&state->usable))
+		return;
+	for (int i = 0; i < ARRAY_SIZE(event_ids); i++)
+		state->events[i]->pmu->start(state->events[i], 0);
+	WRITE_ONCE(state->armed, true);
+}
+
+/*
+ * On the way into schedule(), before the run queue lock. A concurrent
+ * ps_fault_arm() holds that lock, so this schedule() serves its request.
+ */
+void ps_fault_disarm(void)
+{
+	struct ps_fault_cpu *state = this_cpu_ptr(&fault_cpus);
+
+	/* The acquire pairs with the release in hook_cpu(). */
+	if (likely(!READ_ONCE(state->armed)) || !smp_load_acquire(&state->usable))
+		return;
+	WRITE_ONCE(state->armed, false);
+	for (int i = 0; i < ARRAY_SIZE(event_ids); i++)
+		state->events[i]->pmu->stop(state->events[i], 0);
+}
+
+static void release_events(struct ps_fault_cpu *state)
+{
+	for (int i = 0; i < ARRAY_SIZE(event_ids); i++) {
+		if (state->events[i])
+			perf_event_release_kernel(state->events[i]);
+		state->events[i] = NULL;
+	}
+}
+
+static int hook_cpu(int cpu)
+{
+	struct ps_fault_cpu *state = per_cpu_ptr(&fault_cpus, cpu);
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.sample_period = 1,
+		.pinned = 1,
+		.exclude_kernel = 1,
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(event_ids); i++) {
+		struct perf_event *event;
+
+		attr.config = event_ids[i];
+		event = perf_event_create_kernel_counter(&attr, cpu, NULL, fault_ended, NULL);
+		if (IS_ERR(event)) {
+			release_events(state);
+			/* It has gone offline, and cpu_returned() will tell. */
+			return PTR_ERR(event) == -ENODEV ? 0 : PTR_ERR(event);
+		}
+		state->events[i] = event;
+	}
+	WRITE_ONCE(state->armed, true);
+	/* Publishes the events to ps_fault_arm() and ps_fault_disarm(). */
+	smp_store_release(&state->usable, true);
+	return 0;
+}
+
+static void unhook_cpus(const struct cpumask *cpus)
+{
+	int cpu;
+
+	for_each_cpu(cpu, cpus)
+		WRITE_ONCE(per_cpu(fault_cpus, cpu).usable, false);
+	synchronize_rcu();
+	for_each_cpu(cpu, cpus)
+		release_events(per_cpu_ptr(&fault_cpus, cpu));
+}
+
+static void rehook_work_fn(struct work_struct *work)
+{
+	int cpu;
+
+	guard(mutex)(&ps_lock);
+	if (!hotplug_state)
+		return;
+
+	for_each_possible_cpu(cpu) {
+		if (!cpumask_test_and_clear_cpu(cpu, &returned_cpus))
+			continue;
+		unhook_cpus(cpumask_of(cpu));
+		if (hook_cpu(cpu)) {
+			ps_stat_inc(PS_HOOK_FAILED);
+			cpumask_set_cpu(cpu, &returned_cpus);
+			schedule_delayed_work(to_delayed_work(work), HZ);
+		}
+	}
+}
+static DECLARE_DELAYED_WORK(rehook_work, rehook_work_fn);
+
+/*
+ * Making or releasing a software event takes cpus_read_lock() for its static
+ * key, so neither can be done from a hotplug callback.
+ */
+static int cpu_returned(unsigned int cpu)
+{
+	cpumask_set_cpu(cpu, &returned_cpus);
+	schedule_delayed_work(&rehook_work, 0);
+	return 0;
+}
+
+int ps_fault_install(void)
+{
+	int cpu, ret;
+
+	lockdep_assert_held(&ps_lock);
+
+	if (hotplug_state)
+		return 0;
+	ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, KBUILD_MODNAME ":online",
+					cpu_returned, NULL);
+	if (ret < 0)
+		return ret;
+	hotplug_state = ret;
+
+	for_each_online_cpu(cpu) {
+		ret = hook_cpu(cpu);
+		if (ret) {
+			ps_fault_remove();
+			return ret;
+		}
+	}
+	return 0;
+}
+
+void ps_fault_remove(void)
+{
+	lockdep_assert_held(&ps_lock);
+
+	if (!hotplug_state)
+		return;
+	cpuhp_remove_state_nocalls(hotplug_state);
+	hotplug_state = 0;
+	cpumask_clear(&returned_cpus);
+	unhook_cpus(cpu_possible_mask);
+}
+
+unsigned int ps_fault_hooked_cpus(void)
+{
+	unsigned int hooked = 0;
+	int cpu;
+
+	lockdep_assert_held(&ps_lock);
+
+	for_each_online_cpu(cpu)
+		hooked += per_cpu(fault_cpus, cpu).usable && !cpumask_test_cpu(cpu, &returned_cpus);
+	return hooked;
+}
+
+void ps_fault_exit(void)
+{
+	cancel_delayed_work_sync(&rehook_work);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PS_GRACE_H
+#define _PS_GRACE_H
+
+#include <linux/types.h>
+
+extern unsigned int ps_grace_us;
+extern unsigned int ps_max_us;
+
+void ps_grace_fault(unsigned long ip, unsigned long address, bool may_grant);
+void ps_grace_schedule(void);
+void ps_grace_repay_all(void);
+void ps_grace_init(void);
+void ps_grace_exit(void);
+
+#endif

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keep exactly those hooks installed that the mode and the members need.
+ *
+ * A change has three steps under ps_lock: ps_hooks_prepare() installs what the
+ * new state needs and may fail, the caller makes its change, and
+ * ps_hooks_settle() removes what is left over and cannot fail.
+ */
+#include <linux/tracepoint.h>
+#include <linux/workqueue.h>
+#include <trace/events/sched.h>
+
+#include "eager.h"
+#include "fault.h"
+#include "grace.h"
+#include "hooks.h"
+#include "members.h"
+
+DEFINE_MUTEX(ps_lock);
+enum ps_mode ps_mode = PS_MODE_GRACE;
+enum ps_mode ps_active_mode __read_mostly;
+
+/* The run queue lock of @cpu is held, and @task is running there. */
+static void probe_need_resched(void *data, struct task_struct *task, int cpu, int tif)
+{
+	enum ps_mode mode = READ_ONCE(ps_active_mode);
+
+	if (tif != TIF_NEED_RESCHED_LAZY || mode == PS_MODE_OFF || !ps_is_member(task))
+		return;
+
+	if (mode == PS_MODE_EAGER)
+		ps_eager_kick(task, cpu);
+	else
+		ps_fault_arm(cpu);
+}
+
+/* Preemption is off: this is the first thing that __schedule() does. */
+static void probe_schedule(void *data, bool preempt)
+{
+	ps_grace_schedule();
+	ps_fault_disarm();
+}
+
+static void probe_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	ps_process_fork(parent, child);
+}
+
+static void probe_exit(void *data, struct task_struct *task, bool group_dead)
+{
+	if (group_dead && ps_process_exit(task) && !ps_process_count())
+		ps_hooks_settle_later();
+}
+
+/* The fork and exit tracepoints are not exported, so all are found by name. */
+static struct ps_probe {
+	const char *name;
+	void *func;
+	bool follows_processes;
+	bool installed;
+	struct tracepoint *tracepoint;
+} probes[] = {
+	{ "sched_entry_tp", probe_schedule },
+	{ "sched_set_need_resched_tp", probe_need_resched },
+	{ "sched_process_exit", probe_exit, true },
+	{ "sched_process_fork", probe_fork, true },
+};
+
+static bool probe_needed(const struct ps_probe *probe, enum ps_mode mode, bool processes)
+{
+	return probe->follows_processes ? processes : mode != PS_MODE_OFF;
+}
+
+static bool faults_needed(enum ps_mode mode)
+{
+	return mode == PS_MODE_OBSERVE || mode == PS_MODE_GRACE;
+}
+
+int ps_hooks_prepare(enum ps_mode mode, bool for_processes)
+{
+	lockdep_assert_held(&ps_lock);
+
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
+		struct ps_probe *probe = &probes[i];
+		int err;
+
+		if (probe->installed || !probe_needed(probe, mode, for_processes))
+			continue;
+		err = tracepoint_probe_register(probe->tracepoint, probe->func, NULL);
+		if (err)
+			return err;
+		probe->installed = true;
+	}
+	return faults_needed(mode) ? ps_fault_install() : 0;
+}
+
+void ps_hooks_settle(void)
+{
+	/* Only a member's fork adds a process without ps_lock: 0 stays 0. */
+	bool processes = ps_process_count();
+	enum ps_mode mode = processes || ps_cgroup_count() ? ps_mode : PS_MODE_OFF;
+	bool removed = false;
+
+	lockdep_assert_held(&ps_lock);
+
+	if (ps_active_mode == PS_MODE_GRACE && mode != PS_MODE_GRACE) {
+		WRITE_ONCE(ps_active_mode, PS_MODE_OFF);
+		ps_grace_repay_all();
+	}
+	WRITE_ONCE(ps_active_mode, mode);
+
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
+		struct ps_probe *probe = &probes[i];
+
+		if (!probe->installed || probe_needed(probe, mode, processes))
+			continue;
+		tracepoint_probe_unregister(probe->tracepoint, probe->func, NULL);
+		probe->installed = false;
+		removed = true;
+	}
+	if (removed)
+		tracepoint_synchronize_unregister();
+	if (!faults_needed(mode))
+		ps_fault_remove();
+}
+
+static void settle_work_fn(struct work_struct *work)
+{
+	guard(mutex)(&ps_lock);
+	ps_hooks_settle();
+}
+static DECLARE_WORK(settle_work, settle_work_fn);
+
+void ps_hooks_settle_later(void)
+{
+	schedule_work(&settle_work);
+}
+
+void ps_hooks_show(struct seq_buf *out)
+{
+	unsigned int installed = 0;
+
+	lockdep_assert_held(&ps_lock);
+
+	for (int i = 0; i < ARRAY_SIZE(probes); i++)
+		installed += probes[i].installed;
+	seq_buf_printf(out, "probes %u\nhooked_cpus %u\n", installed, ps_fault_hooked_cpus());
+}
+
+static void __init match_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
+		if (!strcmp(tracepoint->name, probes[i].name))
+			probes[i].tracepoint = tracepoint;
+	}
+}
+
+int __init ps_hooks_init(void)
+{
+	/* A kernel that changes a prototype must fail the build. */
+	check_trace_callback_type_sched_entry_tp(probe_schedule);
+	check_trace_callback_type_sched_set_need_resched_tp(probe_need_resched);
+	check_trace_callback_type_sched_process_exit(probe_exit);
+	check_trace_callback_type_sched_process_fork(probe_fork);
+
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
+		if (!probes[i].tracepoint) {
+			pr_err("this kernel lacks the tracepoint %s\n", probes[i].name);
+			return -EOPNOTSUPP;
+		}
+	}
+	return 0;
+}
+
+/* The control files are gone, so nothing can install a hook again. */
+void ps_hooks_exit(void)
+{
+	scoped_guard(mutex, &ps_lock) {
+		ps_process_clear();
+		ps_cgroup_clear();
+		ps_hooks_settle();
+	}
+	cancel_work_sync(&settle_work);
+	ps_fault_exit();
+}

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * preempt_shield: keep lazy reschedules away from the page faults of chosen
+ * tasks, which may hold a user space spinlock. See Documentation/design.rst.
+ */
+#include <linux/module.h>
+
+#include "control.h"
+#include "grace.h"
+#include "hooks.h"
+#include "report.h"
+
+static int __init ps_init(void)
+{
+	int err;
+
+	ps_grace_init();
+	/* Until there is a control file, there is nothing to undo. */
+	err = ps_control_check_mode(ps_mode) ?: ps_hooks_init() ?: ps_sysfs_init();
+	if (err)
+		return err;
+	ps_debugfs_init();
+	return 0;
+}
+
+static void __exit ps_exit(void)
+{
+	ps_debugfs_exit();
+	ps_sysfs_exit();
+	ps_hooks_exit();
+	ps_grace_exit();
+	ps_report_exit();
+	rcu_barrier();
+}
+
+module_init(ps_init);
+module_exit(ps_exit);
+
+MODULE_DESCRIPTION("Shield user space lock holders from lazy preemption at page faults");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(PS_VERSION);
