@@ -1,0 +1,5 @@
+top := $(CURDIR)
+include userspace/programs.mk
+tools: $(PS_BUILD)/bin/clocksweep
+selftests:
+.PHONY: selftests

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CLOCKSWEEP_SPINLOCK_H
+#define CLOCKSWEEP_SPINLOCK_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+struct spinlock {
+	atomic_int taken;
+	atomic_int holder;	/* a pid, for the message if it dies */
+	uint64_t acquisitions;	/* not atomic: a check on the lock itself */
+};
+
+void spinlock_setup(void);
+void spinlock_open_log(void);
+void spinlock_acquire(struct spinlock *lock);
+void spinlock_release(struct spinlock *lock);
+void spinlock_wait(atomic_int *taken);
+
+#endif
