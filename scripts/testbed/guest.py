@@ -19,11 +19,12 @@ from typing import BinaryIO, Sequence
 from cli import Failure
 
 from . import cache, products, qemu, roots, sources
-from .arch import native
+from .arch import AMD64, native
 from .kernels import Kernel
 from .steps import say, step
 
 GUEST_FILES = Path(__file__).parent / "guest"
+STALE_INT3 = Path(__file__).parent / "stale_int3"
 
 KERNEL_TROUBLE = re.compile(
     r"^\[[ \d.]+\] (WARNING: |BUG: |Oops|Kernel panic|UBSAN: |kmemleak: .*leak"
@@ -169,6 +170,10 @@ def run(guest: Guest, command: Sequence[str],
     accel = _accelerator(guest)
     job = "".join(f"export {name}={shlex.quote(value)}\n"
                   for name, value in _environment(guest, accel).items())
+    kernel = guest.kernel
+    if accel == "tcg" and kernel.arch is AMD64 and kernel.takes_module:
+        workaround = products.module(kernel, STALE_INT3)
+        job += f"insmod {shlex.quote(str(workaround))}\n"
     job += f"cd {shlex.quote(str(cache.PROJECT))}\n"
     job += f"exec {shlex.join(command)}\n"
     release = re.search(r'"(.*)"', (

@@ -46,6 +46,8 @@ KERNELS = {kernel.name: kernel for kernel in (
     Kernel("rfc", "the newest 7.x source with the RFC patch",
            AMD64, "7", (*_NONE, RFC_PATCH)),
     Kernel("rfc-arm64", "the same for arm64", ARM64, "7", (*_NONE, RFC_PATCH)),
+    Kernel("rfc-base", "rfc without the patch, to measure its cost",
+           AMD64, "7", _NONE),
     Kernel("6.12", "Debian's 6.12 binary, which the module does not support",
            AMD64, "6.12"),
 )}

@@ -19,12 +19,12 @@ def module(kernel: Kernel, source: Path = cache.PROJECT,
     headers = kernel.folder() / "build"
     key = cache.digest(headers, source, flags)
     with cache.workspace(f"module-{kernel.name}-{key}") as work:
-        step(f"building the module for {kernel.name}", roots.in_toolbox(
+        step(f"building {source} for {kernel.name}", roots.in_toolbox(
             ["make", f"-j{os.cpu_count()}", "-C", headers, f"M={source}",
              f"MO={work}", *kernel.arch.make_flags, "W=1", "KCFLAGS=-Werror",
              "CONFIG_DEBUG_INFO_BTF_MODULES=", *flags, "modules"],
             shares=[source]), quiet=True)
-        return work / "preempt_shield.ko"
+        return next(work.glob("*.ko"))
 
 
 def programs(arch: Arch) -> Path:

@@ -111,6 +111,8 @@ def _enter(tree: Path, argv: Argv, shares: Sequence[Path], cwd: Path) -> Argv:
         "--setenv", "LC_ALL", "C.UTF-8", "--chdir", cwd]
     for name in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "O", "KDIR", "TMPDIR"):
         command += ["--unsetenv", name]
+    if os.geteuid():  # initdb wants to know its user
+        command += ["--ro-bind", "/etc/passwd", "/etc/passwd"]
     for share in (cache.top(), cache.PROJECT, *shares):
         command += ["--bind", share, share]
     return [*command, "--", *argv]

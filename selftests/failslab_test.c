@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Fail each allocation in turn. Needs CONFIG_FAILSLAB, as 7.0-debug has. */
+#include <fcntl.h>
+
+#include "fixture.h"
+
+#define FAILSLAB "/sys/kernel/debug/failslab/"
+
+static int fail_nth_fd;
+
+static void prepare(struct __test_metadata *_metadata)
+{
+	ASSERT_EQ(0, knob_set(FAILSLAB "ignore-gfp-wait", "N"));
+	ASSERT_EQ(0, knob_set(FAILSLAB "verbose", "0"));
+	fail_nth_fd = open("/proc/thread-self/fail-nth", O_RDWR);
+	ASSERT_GE(fail_nth_fd, 0);
+}
+
+/* Returns whether the failure asked for last time took place. */
+static bool fail_nth(int n)
+{
+	char left = '1';
+	bool used = pread(fail_nth_fd, &left, 1, 0) == 1 && left == '0';
+	char text[16];
+
+	return pwrite(fail_nth_fd, text, sprintf(text, "%d", n), 0) > 0 && used;
+}
+
+static void fail_each(struct __test_metadata *_metadata, const char *file, const char *value)
+{
+	char *before = strdup(shield_read("status"));
+	int failures = 0, err;
+
+	for (int n = 1; ; n++) {
+		fail_nth(n);
+		err = shield_write(file, "%s", value);
+		if (!fail_nth(0) || !err)
+			break;
+		failures++;
+		ASSERT_EQ(-ENOMEM, err);
+		ASSERT_STREQ(before, shield_read("status"));
+	}
+	EXPECT_EQ(0, err);
+	EXPECT_GT(failures, 6);
+	EXPECT_TRUE(shield_stat_grows("granted", 5));
+}
+
+TEST_F_TIMEOUT(shield, failed_pid_add_changes_nothing, SLOW)
+{
+	char pid[16];
+
+	prepare(_metadata);
+	sprintf(pid, "%d", start_load(self->cpu));
+	fail_each(_metadata, "pids", pid);
+}
+
+TEST_F_TIMEOUT(shield, failed_cgroup_add_changes_nothing, SLOW)
+{
+	prepare(_metadata);
+	ASSERT_EQ(0, cgroup_write(TEST_CGROUP, "cgroup.procs", start_load(self->cpu)));
+	fail_each(_metadata, "cgroups", TEST_CGROUP);
+}
+
+TEST_F_TIMEOUT(shield, failed_mode_change_changes_nothing, SLOW)
+{
+	prepare(_metadata);
+	ASSERT_EQ(0, shield_write("mode", "off"));
+	ASSERT_EQ(0, shield_write("pids", "%d", start_load(self->cpu)));
+	fail_each(_metadata, "mode", "grace");
+}
+
+TEST_F_TIMEOUT(shield, failed_inheritance_is_counted, SLOW)
+{
+	long before = shield_stat("inherit_failed");
+	bool injected = true;
+
+	prepare(_metadata);
+	ASSERT_EQ(0, shield_write("pids", "%d", getpid()));
+	for (int n = 1; injected; n++) {
+		fail_nth(n);
+		if (!fork())
+			_exit(0);
+		injected = fail_nth(0);
+		wait(NULL);
+	}
+	EXPECT_GT(shield_stat("inherit_failed"), before);
+	EXPECT_EQ(1, shield_status("processes"));
+}

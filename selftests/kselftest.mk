@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+# Called by the Makefile beside it.
+
+# The others need a special kernel or guest, and run when TESTS names them.
+TESTS ?= interface members model modes trace workload regression stress
+
+TEST_GEN_PROGS := $(TESTS:%=%_test)
+TEST_GEN_FILES := $(filter-out $(TEST_GEN_PROGS),$(basename $(wildcard *_test.c *_bench.c))) clocksweep
+
+CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -isystem $(KSRC)/tools/testing/selftests
+# The harness's macros declare unused parameters, and compare any two types.
+CFLAGS += -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
+
+# Each test has its own limit.
+export kselftest_override_timeout := 10000
+
+OVERRIDE_TARGETS := 1
+include $(KSRC)/tools/testing/selftests/lib.mk
+include $(top)/userspace/programs.mk
+
+headers := $(wildcard *.h lib/*.h) kselftest.mk
+library := $(patsubst lib/%.c,$(OUTPUT)/lib/%.o,$(wildcard lib/*.c))
+.SECONDARY: $(library)
+
+$(OUTPUT)/lib/%.o: lib/%.c $(headers)
+	@mkdir -p $(@D)
+	$(call msg,CC,,$@)
+	$(Q)$(COMPILE.c) -o $@ $<
+
+$(OUTPUT)/clocksweep: $(PS_BUILD)/bin/clocksweep
+	$(Q)install -D $< $@
+
+$(OUTPUT)/%: %.c $(library) $(headers)
+	$(call msg,CC,,$@)
+	$(Q)$(LINK.c) -o $@ $< $(library)

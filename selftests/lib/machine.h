@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The machine's own settings, changed so that they can be put back. */
+#ifndef SELFTESTS_MACHINE_H
+#define SELFTESTS_MACHINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define SCHED_DEBUGFS "/sys/kernel/debug/sched/"
+
+/* Both return a negative errno. file_read() leaves the text in @buf. */
+int file_read(const char *path, char *buf, size_t size);
+int file_write(const char *path, const char *text, size_t len);
+
+/* The number after "@name " at the start of a line. Its absence is fatal. */
+double text_number(const char *text, const char *name);
+
+int knob_set(const char *path, const char *value);
+bool sched_feature_on(const char *name);
+int sched_feature_set(const char *name, bool on);
+void knobs_restore(void);
+
+/* Run the tests in a child, and restore the knobs however it ends. */
+int run_and_restore(int (*tests)(int, char **), int argc, char **argv);
+
+/* The @n-th CPU that we may use, or -1. */
+int allowed_cpu(int n);
+double seconds_now(void);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module, as its users see it. */
+#ifndef SELFTESTS_SHIELD_H
+#define SELFTESTS_SHIELD_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#define SHIELD_DEBUGFS	"/sys/kernel/debug/preempt_shield"
+#define SHIELD_SYSFS	"/sys/kernel/preempt_shield"
+#define SHIELD_PARAMS	"/sys/module/preempt_shield/parameters"
+
+/* Every cgroup of the tests is this one or below it. */
+#define TEST_CGROUP	"/preempt_shield_test"
+
+/* The folder that the functions below use. */
+extern const char *shield_dir;
+
+/* Returns a negative errno. */
+int shield_write(const char *file, const char *format, ...);
+/* The text is valid until the next call. Failure is fatal. */
+const char *shield_read(const char *file);
+long shield_stat(const char *name);
+long shield_status(const char *name);
+bool shield_lists(const char *file, const char *format, ...);
+bool shield_balanced(void);
+
+/* Returns whether the counter grew by @amount within some seconds. */
+bool shield_stat_grows(const char *name, long amount);
+/* Returns whether it stood still for a quarter of a second. */
+bool shield_stat_rests(const char *name);
+bool shield_status_becomes(const char *name, long value);
+
+int shield_load(const char *parameters);
+int shield_unload(void);
+void shield_reset(void);
+int shield_main(int (*tests)(int, char **), int argc, char **argv);
+
+/* @path is as the module takes it. All return a negative errno. */
+int cgroup_make(const char *path);
+int cgroup_remove(const char *path);
+int cgroup_write(const char *path, const char *file, long value);
+
+#endif

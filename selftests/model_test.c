@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Random writes to the control files, checked against a simple model. */
+#include "fixture.h"
+
+#define STEPS	300
+#define KINDS	6
+
+static const char *const modes[] = { "off", "observe", "eager", "grace", "lazy" };
+
+static struct {
+	unsigned int mode, grace_us, max_us;
+	pid_t pid[KINDS];
+	bool pid_listed[KINDS];
+	char path[KINDS][64];
+	bool exists[KINDS], listed[KINDS], stale[KINDS];
+} model = { .mode = 3, .grace_us = 50, .max_us = 250 };
+
+/* Each step returns 0 if the module answered as the model does. */
+static int step_mode(unsigned int i)
+{
+	unsigned int mode = i % ARRAY_SIZE(modes);
+
+	if (mode < 4)
+		model.mode = mode;
+	return shield_write("mode", "%s\n", modes[mode]) + (mode < 4 ? 0 : EINVAL);
+}
+
+static int step_time(unsigned int i)
+{
+	unsigned int value = random_below(2) ? random_below(10) : random_below(2500);
+	bool valid = value >= 5 && value <= (i % 2 ? 1000 : 2000);
+
+	if (valid)
+		*(i % 2 ? &model.grace_us : &model.max_us) = value;
+	return shield_write(i % 2 ? "grace_us" : "max_us", "%u", value) + (valid ? 0 : ERANGE);
+}
+
+static int step_add_pid(unsigned int i)
+{
+	model.pid_listed[i] = true;
+	return shield_write("pids", " %d\r\n", model.pid[i]);
+}
+
+static int step_remove_pid(unsigned int i)
+{
+	int error = model.pid_listed[i] ? 0 : ESRCH;
+
+	model.pid_listed[i] = false;
+	return shield_write("pids", "-%d", model.pid[i]) + error;
+}
+
+static int step_exit(unsigned int i)
+{
+	pid_t old = model.pid[i];
+
+	model.pid[i] = start_sleeper();
+	model.pid_listed[i] = false;
+	actor_stop(old);
+	return shield_write("pids", "%d", old) + ESRCH;
+}
+
+static int step_add_cgroup(unsigned int i)
+{
+	if (model.exists[i]) {
+		model.listed[i] = true;
+		model.stale[i] = false;
+	}
+	return shield_write("cgroups", "%s/", model.path[i]) + (model.exists[i] ? 0 : ENOENT);
+}
+
+static int step_remove_cgroup(unsigned int i)
+{
+	int error = model.listed[i] ? 0 : ENOENT;
+
+	model.listed[i] = false;
+	model.stale[i] = false;
+	return shield_write("cgroups", "-%s", model.path[i]) + error;
+}
+
+static int step_mkdir_or_rmdir(unsigned int i)
+{
+	model.exists[i] = !model.exists[i];
+	model.stale[i] = model.listed[i];
+	return model.exists[i] ? cgroup_make(model.path[i]) : cgroup_remove(model.path[i]);
+}
+
+static int step_clear(unsigned int i)
+{
+	memset(i % 2 ? model.pid_listed : model.listed, 0, sizeof(model.listed));
+	if (!(i % 2))
+		memset(model.stale, 0, sizeof(model.stale));
+	return shield_write(i % 2 ? "pids" : "cgroups", "clear");
+}
+
+static int (*const steps[])(unsigned int) = {
+	step_mode, step_time, step_add_pid, step_add_pid, step_remove_pid, step_exit,
+	step_add_cgroup, step_add_cgroup, step_remove_cgroup, step_mkdir_or_rmdir, step_clear,
+};
+
+static void compare(struct __test_metadata *_metadata)
+{
+	long processes = 0, cgroups = 0;
+	bool active;
+
+	for (int i = 0; i < KINDS; i++) {
+		ASSERT_EQ(model.pid_listed[i], shield_lists("pids", "%d", model.pid[i]));
+		ASSERT_EQ(model.listed[i], shield_lists("cgroups", "%s", model.path[i]));
+		ASSERT_EQ(model.stale[i], shield_lists("stale_cgroups", "%s", model.path[i]));
+		processes += model.pid_listed[i];
+		cgroups += model.listed[i];
+	}
+	ASSERT_TRUE(shield_lists("status", "mode %s", modes[model.mode]));
+	ASSERT_TRUE(shield_lists("grace_us", "%u", model.grace_us));
+	ASSERT_TRUE(shield_lists("max_us", "%u", model.max_us));
+	ASSERT_EQ(processes, shield_status("processes"));
+	ASSERT_EQ(cgroups, shield_status("cgroups"));
+
+	active = model.mode && processes + cgroups;
+	ASSERT_EQ(2 * active + (processes ? 2 : 0), shield_status("probes"));
+	ASSERT_EQ(active && model.mode != 2, shield_status("hooked_cpus") > 0);
+}
+
+TEST_F_TIMEOUT(shield, follows_the_model, SLOW)
+{
+	bool debugfs = !shield_write("../debug/preempt_shield/mode", "grace");
+
+	for (int i = 0; i < KINDS; i++) {
+		model.pid[i] = start_sleeper();
+		sprintf(model.path[i], TEST_CGROUP "/%d", i);
+	}
+	for (int n = 0; n < STEPS; n++) {
+		unsigned int step = random_below(ARRAY_SIZE(steps)), i = random_below(KINDS);
+
+		shield_dir = random_below(2) && debugfs ? SHIELD_DEBUGFS : SHIELD_SYSFS;
+		ASSERT_EQ(0, steps[step](i))
+			TH_LOG("step %d: kind %u on %u", n, step, i);
+		compare(_metadata);
+	}
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each mode does to a member that faults for ever. */
+#include "fixture.h"
+
+static pid_t shield_load_on(struct __test_metadata *_metadata, int cpu, const char *mode)
+{
+	pid_t hog = start_load(cpu);
+
+	ASSERT_EQ(0, shield_write("mode", "%s", mode));
+	ASSERT_EQ(0, shield_write("pids", "%d", hog));
+	return hog;
+}
+
+TEST_F(shield, off_installs_no_scheduler_hook)
+{
+	shield_load_on(_metadata, self->cpu, "off");
+	EXPECT_TRUE(shield_stat_rests("exposed"));
+	EXPECT_TRUE(shield_lists("status", "state off"));
+	EXPECT_EQ(0, shield_status("hooked_cpus"));
+}
+
+TEST_F(shield, observe_only_counts)
+{
+	long granted = shield_stat("granted"), kicked = shield_stat("kicked");
+
+	shield_load_on(_metadata, self->cpu, "observe");
+	if (self->other_cpu >= 0)
+		start_remote_waker(self->other_cpu, self->cpu);
+	EXPECT_TRUE(shield_stat_grows("observed", 20));
+	EXPECT_EQ(granted, shield_stat("granted"));
+	EXPECT_EQ(kicked, shield_stat("kicked"));
+}
+
+TEST_F(shield, eager_kicks_members_only)
+{
+	long exposed = shield_stat("exposed");
+	pid_t hog;
+
+	if (self->other_cpu < 0)
+		SKIP(return, ONE_CPU);
+	hog = shield_load_on(_metadata, self->cpu, "eager");
+	start_remote_waker(self->other_cpu, self->cpu);
+	EXPECT_TRUE(shield_stat_grows("kicked", 20));
+	EXPECT_EQ(exposed, shield_stat("exposed"));
+
+	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
+	ASSERT_EQ(0, shield_write("pids", "-%d", hog));
+	EXPECT_TRUE(shield_stat_rests("kicked"));
+}
+
+TEST_F(shield, grant_expires)
+{
+	ASSERT_EQ(0, shield_write("grace_us", "5"));
+	ASSERT_EQ(0, shield_write("max_us", "2000"));
+	shield_load_on(_metadata, self->cpu, "grace");
+	EXPECT_TRUE(shield_stat_grows("ended_expired", 20));
+	EXPECT_TRUE(shield_lists("status", "state active"));
+}
+
+TEST_F(shield, cap_clips_a_longer_grant)
+{
+	long expired = shield_stat("ended_expired");
+
+	ASSERT_EQ(0, shield_write("grace_us", "1000"));
+	ASSERT_EQ(0, shield_write("max_us", "100"));
+	shield_load_on(_metadata, self->cpu, "grace");
+	EXPECT_TRUE(shield_stat_grows("ended_capped", 20));
+	EXPECT_TRUE(shield_stat_grows("denied_cap", 5));
+	EXPECT_EQ(expired, shield_stat("ended_expired"));
+}
+
+TEST_F(shield, hard_reschedule_cuts_a_grant_short)
+{
+	ASSERT_EQ(0, shield_write("grace_us", "1000"));
+	ASSERT_EQ(0, shield_write("max_us", "2000"));
+	shield_load_on(_metadata, self->cpu, "grace");
+	start_waker((struct waker){ .cpu = self->cpu, .policy = SCHED_FIFO, .period_us = 2300 });
+	EXPECT_TRUE(shield_stat_grows("ended_hard", 20));
+}
+
+/* Unloading takes the same path, but leaves no counter to read. */
+TEST_F_TIMEOUT(shield, open_episode_is_repaid_at_teardown, SLOW)
+{
+	long before = shield_stat("ended_repaid");
+	pid_t hog;
+
+	if (self->other_cpu < 0)
+		SKIP(return, ONE_CPU);
+	ASSERT_EQ(0, shield_write("grace_us", "1000"));
+	ASSERT_EQ(0, shield_write("max_us", "2000"));
+	hog = start_load(self->cpu);
+	pin_to(self->other_cpu);
+
+	for (int tries = 200; tries && shield_stat("ended_repaid") < before + 3; tries--) {
+		ASSERT_EQ(0, shield_write("pids", "%d", hog));
+		usleep(10000 + random_below(3000));
+		ASSERT_EQ(0, shield_write("pids", "clear"));
+		ASSERT_TRUE(shield_balanced());
+	}
+	EXPECT_GE(shield_stat("ended_repaid"), before + 3);
+}
+
+TEST_F(shield, counters_never_decrease)
+{
+	char *before = strdup(shield_read("stats")), *name;
+
+	shield_load_on(_metadata, self->cpu, "grace");
+	EXPECT_TRUE(shield_stat_grows("delay_count", 10));
+	ASSERT_EQ(0, shield_write("pids", "clear"));
+	while ((name = strsep(&before, " ")) && before)
+		EXPECT_GE(shield_stat(name), atol(strsep(&before, "\n")));
+}
+
+TEST_F(shield, inert_under_full_preemption)
+{
+	if (!DISRUPTIVE)
+		SKIP(return, NOT_ASKED);
+	if (knob_set(SCHED_DEBUGFS "preempt", "full"))
+		SKIP(return, "this kernel cannot change its preemption mode");
+
+	shield_load_on(_metadata, self->cpu, "grace");
+	EXPECT_TRUE(shield_lists("status", "state inert"));
+	EXPECT_TRUE(shield_stat_rests("exposed"));
+	ASSERT_EQ(0, knob_set(SCHED_DEBUGFS "preempt", "lazy"));
+	EXPECT_TRUE(shield_stat_grows("granted", 10));
+}
+
+TEST_F_TIMEOUT(shield, cpu_is_covered_again_after_hotplug, SLOW)
+{
+	char online[64];
+
+	if (!DISRUPTIVE || self->other_cpu < 0)
+		SKIP(return, "%s", DISRUPTIVE ? ONE_CPU : NOT_ASKED);
+	sprintf(online, "/sys/devices/system/cpu/cpu%d/online", self->cpu);
+
+	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
+	ASSERT_EQ(0, knob_set(online, "0"));
+	ASSERT_EQ(0, knob_set(online, "1"));
+	ASSERT_TRUE(shield_status_becomes("hooked_cpus", sysconf(_SC_NPROCESSORS_ONLN)));
+
+	/* Pinned before it joins, so that it can get a grant nowhere else. */
+	pin_to(self->cpu);
+	ASSERT_EQ(0, cgroup_write(TEST_CGROUP, "cgroup.procs", start_load(self->cpu)));
+	EXPECT_TRUE(shield_stat_grows("granted", 10));
+}
