@@ -1,5 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+
 top := $(CURDIR)
+KDIR ?= /lib/modules/$(shell uname -r)/build
+O ?=
+
+# The kernel's own makefiles must not take our O= for theirs.
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
+unexport O
+
+all: ## Build preempt_shield.ko against KDIR
+	@scripts/packaging/check-headers.sh "$(KDIR)"
+	@mkdir -p $(PS_BUILD)/module
+	$(MAKE) -C $(KDIR) M=$(top) MO=$(PS_BUILD)/module modules
+	cp $(PS_BUILD)/module/preempt_shield.ko .
+
 include userspace/programs.mk
-tools: $(PS_BUILD)/bin/clocksweep
-selftests:
-.PHONY: selftests
+include scripts/packaging/install.mk
+
+tools: $(PS_BUILD)/bin/clocksweep $(PS_BUILD)/bin/shieldctl ## Build clocksweep and shieldctl, in build/bin
+
+selftests: $(PS_BUILD)/bin/clocksweep ## Build the kselftests
+	@$(MAKE) --no-print-directory -C selftests
+
+demo: ## Boot Linux 7.0 in a guest, and show the regression and the fix
+	@scripts/bench demo
+
+test: ## Run what CI runs, in guests
+	@scripts/suite ci
+
+test-all: ## Run every test on every kernel
+	@scripts/suite all
+
+soak: ## Reload the module and replug a CPU for 20 minutes, on the debug kernel
+	@scripts/suite soak
+
+mutants: ## Break the module on purpose, and see the tests notice
+	@scripts/suite mutants
+
+bench: ## Measure against the targets; PARTS= chooses, O= keeps the results
+	@scripts/bench $(if $(O),--output "$(O)") $(PARTS)
+
+lint: ## Check style and types
+	@scripts/lint.sh
+
+deb rpm: ## Build a package, in O= (default: build)
+	@scripts/packaging/package.sh $@ "$(or $(O),build)"
+
+reference-kernel: ## Package KSRC= with CONFIG=, "none" selectable, in O=
+	@scripts/packaging/reference-kernel.sh "$(KSRC)" "$(CONFIG)" "$(or $(O),build)"
+
+rfc: ## Write the RFC series to O= (default: build/rfc); RESULTS= names ab folders
+	@scripts/make-rfc --output "$(or $(O),build/rfc)" $(RESULTS)
+
+clean: ## Remove what was built in the checkout
+	$(RM) -r $(top)/build preempt_shield.ko
+
+help: ## List the targets
+	@sed -n 's/^\([a-z][a-z -]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
+
+.PHONY: all tools selftests demo test test-all soak mutants bench lint deb rpm \
+	reference-kernel rfc clean help

@@ -14,6 +14,8 @@ _HERE = Path(__file__).resolve().parent
 VERSION = next(path for path in (_HERE / "VERSION", _HERE.parent / "VERSION")
                if path.exists()).read_text().strip()
 
+Action = Callable[[argparse.Namespace], int]
+
 
 class Failure(Exception):
     """A problem whose message is all that the user needs."""
@@ -25,6 +27,18 @@ def parser(name: str, about: str | None) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter)
     made.add_argument("--version", action="version",
                       version=f"{name} {VERSION}")
+    return made
+
+
+def actions(parent: argparse.ArgumentParser, about: dict[Action, str]
+            ) -> dict[Action, argparse.ArgumentParser]:
+    """Add a subcommand for each function, named after it."""
+    group = parent.add_subparsers(required=True, metavar="ACTION")
+    made = {}
+    for action, text in about.items():
+        made[action] = group.add_parser(action.__name__, help=text,
+                                        description=text)
+        made[action].set_defaults(action=action, parser=made[action])
     return made
 
 

@@ -42,7 +42,7 @@ TEST_F(shield, sweep_locks_only_to_wrap_around)
 {
 	struct sweep sweep;
 
-	ASSERT_EQ(0, sweep_run(&sweep, "--duration 1 --path sweep --buffers 32 --work 1000"));
+	ASSERT_EQ(0, sweep_run(&sweep, "--duration 1 --path sweep --buffers 32 --backends 3"));
 	EXPECT_GT(result(&sweep, "acquisitions"), 0);
 	EXPECT_LT(result(&sweep, "acquisitions") * 8, result(&sweep, "requests"));
 }
@@ -67,7 +67,7 @@ TEST_F(shield, bad_usage_names_the_option)
 {
 	static const char *const bad[] = {
 		"--backends 0", "--backends 3x", "--buffers -1", "--stride 100", "--path lru",
-		"--duration nan", "--duration 1,5", "--client-cpus 1-0", "--clients 7",
+		"--duration nan", "--duration 1,5", "--client-cpus 1-0", "--clients 7 --backends 6",
 		"--pages 4k", "--slice-us 1", "--frobnicate",
 	};
 	struct sweep sweep;

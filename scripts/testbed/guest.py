@@ -61,6 +61,8 @@ def _environment(guest: Guest, accel: str) -> dict[str, str]:
     if guest.kernel.takes_module:
         env["PREEMPT_SHIELD_KO"] = str(guest.module or
                                        products.module(guest.kernel))
+    if "PREEMPT_SHIELD_SEED" in os.environ:
+        env["PREEMPT_SHIELD_SEED"] = os.environ["PREEMPT_SHIELD_SEED"]
     return {**env, **guest.env}
 
 
@@ -158,7 +160,6 @@ def _accelerator(guest: Guest) -> str:
         except Failure:
             say("it does not: guests will be emulated")
 
-    guest.kernel.folder()
     found = cache.entry("kvm", (platform.node(), platform.release()), fill)
     return "kvm" if (found / "works").exists() else "tcg"
 
@@ -166,19 +167,16 @@ def _accelerator(guest: Guest) -> str:
 def run(guest: Guest, command: Sequence[str],
         stdout: BinaryIO | None = None) -> int:
     """Return the command's exit status, or raise Failure."""
-    headers = guest.kernel.folder() / "build"
+    kernel, release = guest.kernel, guest.kernel.release()
     accel = _accelerator(guest)
     job = "".join(f"export {name}={shlex.quote(value)}\n"
                   for name, value in _environment(guest, accel).items())
-    kernel = guest.kernel
     if accel == "tcg" and kernel.arch is AMD64 and kernel.takes_module:
         workaround = products.module(kernel, STALE_INT3)
         job += f"insmod {shlex.quote(str(workaround))}\n"
     job += f"cd {shlex.quote(str(cache.PROJECT))}\n"
     job += f"exec {shlex.join(command)}\n"
-    release = re.search(r'"(.*)"', (
-        headers / "include/generated/utsrelease.h").read_text())
-    say(f"booting {guest.kernel.name} (Linux {release and release[1]}, "
+    say(f"booting {guest.kernel.name} (Linux {release}, "
         f"{guest.kernel.arch.machine}) on {guest.cpus} vCPU, "
         f"{'KVM' if accel == 'kvm' else 'emulated'}")
     return _boot(guest, accel, job,

@@ -28,6 +28,10 @@ class Kernel:
         return built.kernel(self.name, self.arch, self.series, self.fragments,
                             self.changes)
 
+    def release(self) -> str:
+        header = self.folder() / "build/include/generated/utsrelease.h"
+        return header.read_text().split('"')[1]
+
     @property
     def takes_module(self) -> bool:
         return self.series.startswith("7")

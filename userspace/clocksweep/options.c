@@ -16,11 +16,10 @@
 #endif
 
 struct options opt = {
-	.backends = 6,
 	.clients = 1,
 	.buffers = 1024,
 	.stride = 65536,
-	.work = 300000,
+	.work = 100000,
 	.seed = 1,
 	.duration = 5,
 	.refault = true,
@@ -36,12 +35,12 @@ static const char usage[] =
 "descheduled while it holds the spinlock.\n"
 "\n"
 "  --path NAME          freelist (default), locked-sweep or sweep\n"
-"  --backends N         server processes (6)\n"
+"  --backends N         server processes (3 for each of their CPUs)\n"
 "  --clients N          processes that send them requests (1)\n"
 "  --buffers N          descriptors in the pool (1024)\n"
 "  --stride BYTES       distance between them (65536; PostgreSQL's is 64)\n"
 "  --no-refault         keep page table entries when the hand wraps around\n"
-"  --work N             mean arithmetic steps before the lock (300000)\n"
+"  --work N             mean arithmetic steps before the lock (100000)\n"
 "  --placement NAME     split (default): clients and backends on separate CPUs;\n"
 "                       free: anywhere\n"
 "  --client-cpus LIST   such as 0 or 0-3,8; overrides the placement\n"
@@ -257,6 +256,9 @@ void options_parse(int argc, char **argv)
 
 	if (optind < argc)
 		errx(2, "unexpected argument '%s'; see --help", argv[optind]);
+	place(split);
+	if (!opt.backends)
+		opt.backends = 3 * CPU_COUNT(&opt.backend_cpus);
 	if (opt.stride % 64)
 		errx(2, "--stride must be a multiple of 64, the size of a descriptor");
 	if (opt.clients > opt.backends)
@@ -265,5 +267,4 @@ void options_parse(int argc, char **argv)
 		errx(2, "--buffers must exceed --backends, or all could be pinned");
 	if (opt.prefault)
 		opt.refault = false;
-	place(split);
 }

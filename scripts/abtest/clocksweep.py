@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""clocksweep as a workload."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import process
+from .arms import LONG_SLICE_US, Arm, Invalid
+from .plan import Plan
+from .store import Record
+from .workload import Trial
+
+REMEDIES = {"batch": ["--batch"], "slice": ["--slice-us", str(LONG_SLICE_US)],
+            "prefault": ["--prefault"], "rseq": ["--rseq-slice"]}
+METRICS = ("tps", "holder_preemptions_per_10k", "backoff_sleeps",
+           "spin_share", "faults_per_acquisition", "latency_p99_us")
+
+
+class Clocksweep:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._options = shlex.split(plan.sweep_options)
+        built = Path(__file__).resolve().parents[2] / "build/bin"
+        self._program = shutil.which(
+            "clocksweep", path=f"{os.environ.get('PATH', '')}:{built}") or ""
+
+    def problems(self) -> list[str]:
+        if not self._program:
+            return ["clocksweep is not on PATH: run 'make tools'"]
+        # It parses what comes before --version, and then stops.
+        trial = subprocess.run([self._program, *self._options, "--version"],
+                               capture_output=True, text=True, check=False)
+        return [trial.stderr.strip()] if trial.returncode else []
+
+    def check_available(self, arm: Arm) -> None:
+        """It reports for itself a remedy that did not take effect."""
+
+    def disk_mb(self) -> int:
+        return 10
+
+    def overhead_seconds(self) -> tuple[float, float]:
+        return 0, 0.5
+
+    def prepare(self) -> None:
+        """Each run makes its own pool."""
+
+    def shared_mb(self, arm: Arm) -> int:
+        parser = argparse.ArgumentParser(add_help=False)
+        parser.add_argument("--buffers", type=int, default=1024)
+        parser.add_argument("--stride", type=int, default=65536)
+        pool = parser.parse_known_args(self._options)[0]
+        return int(-(-pool.buffers * pool.stride // 2**20))
+
+    def run(self, trial: Trial) -> Record:
+        log = trial.folder / "clocksweep.json"
+        status = process.Context().run([
+            *trial.profiler, self._program, *self._options, "--json",
+            "--duration", str(self._plan.duration), "--seed", str(trial.seed),
+            "--cgroup", trial.cgroup, "--pages", trial.arm.pages,
+            *REMEDIES.get(trial.arm.remedy, [])], log)
+        if status:
+            raise Invalid(process.tail(log))
+        text = log.read_text()
+        result = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        if not result["requests"]:
+            raise Invalid("no request finished")
+        return {"metrics": {name: result[name] for name in METRICS
+                            if result[name] is not None}}

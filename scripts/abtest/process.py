@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Start the programs of a run."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import pwd
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence, Union
+
+from cli import Failure
+
+from .arms import LONG_SLICE_US
+
+Argv = Sequence[Union[str, Path]]
+
+_PR_SET_PDEATHSIG = 1
+_SYS_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}
+_LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+def _ask_for_long_slice() -> None:
+    # struct sched_attr: its size first, and sched_runtime in the fourth word.
+    attr = (ctypes.c_uint64 * 6)(48, 0, 0, LONG_SLICE_US * 1000)
+    if _LIBC.syscall(_SYS_SCHED_SETATTR[os.uname().machine], 0, attr, 0):
+        raise OSError(ctypes.get_errno(), "sched_setattr")
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where and as whom a program runs."""
+
+    user: str = ""
+    cgroup: Path | None = None
+    cpus: frozenset[int] = frozenset()
+    remedy: str = ""
+    cwd: Path | None = None
+
+    def _enter(self) -> None:
+        if self.cgroup:
+            (self.cgroup / "cgroup.procs").write_text("0")
+        if self.cpus:
+            os.sched_setaffinity(0, self.cpus)
+        if self.remedy == "batch":
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        if self.remedy == "slice":
+            _ask_for_long_slice()
+        if self.user and os.geteuid() == 0:
+            account = pwd.getpwnam(self.user)
+            os.setgroups([])
+            os.setgid(account.pw_gid)
+            os.setuid(account.pw_uid)
+        # If we are killed: for PostgreSQL this is an immediate shutdown.
+        _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGQUIT)
+
+    def start(self, argv: Argv, log: Path) -> subprocess.Popen[bytes]:
+        # PGHOST and the like must not lead to somebody else's cluster.
+        env = {name: value for name, value in os.environ.items()
+               if not name.startswith("PG")}
+        with open(log, "wb") as output:
+            return subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                env={**env, "LC_ALL": "C"}, cwd=self.cwd,
+                preexec_fn=self._enter, start_new_session=True)
+
+    def run(self, argv: Argv, log: Path, timeout: float | None = None) -> int:
+        child = self.start(argv, log)
+        try:
+            return child.wait(timeout)
+        except subprocess.TimeoutExpired:
+            with open(log, "a") as output:
+                output.write(f"\nab: still running after {timeout} s\n")
+            return 1
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+                child.wait()
+
+    def check(self, argv: Argv, log: Path) -> str:
+        if self.run(argv, log):
+            raise Failure(f"{Path(argv[0]).name} failed: {tail(log)}")
+        return log.read_text(errors="replace").strip()
+
+
+def tail(log: Path) -> str:
+    return " / ".join(log.read_text(errors="replace").splitlines()[-3:])

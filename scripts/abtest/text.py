@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Turn a user's file into text."""
+
+from __future__ import annotations
+
+import codecs
+
+
+def decode(data: bytes) -> str:
+    """Take UTF-8, UTF-16 or Windows-1252, with any kind of line end."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+# With DESTDIR these only copy and delete files. Without, they also look after
+# the module.
+
+PREFIX ?= /usr/local
+# DKMS looks nowhere else.
+DKMS_DIR ?= /usr/src
+
+dest = $(DESTDIR)$(PREFIX)
+dkms_source = $(DESTDIR)$(DKMS_DIR)/preempt-shield-$(VERSION)
+python_dir = $(dest)/lib/preempt_shield
+man_pages := shieldctl.8 clocksweep.1
+man_path = $(dest)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
+completion = $(dest)/share/bash-completion/completions/shieldctl
+
+$(PS_BUILD)/man/%: Documentation/man/%.rst
+	@mkdir -p $(@D)
+	rst2man $< $@
+
+install-files: tools
+	install -D -t "$(dest)/bin" $(PS_BUILD)/bin/shieldctl $(PS_BUILD)/bin/clocksweep
+	install -D -t "$(python_dir)" scripts/ab
+	install -m 644 -t "$(python_dir)" scripts/cli.py VERSION
+	install -m 644 -D -t "$(python_dir)/abtest" scripts/abtest/*.py
+	ln -sf ../lib/preempt_shield/ab "$(dest)/bin/shield-ab"
+	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
+	install -m 644 -D -t "$(dest)/share/doc/preempt-shield" README.md Documentation/*.rst
+	install -m 644 -D -t "$(dkms_source)/module" module/*.[ch]
+	install -m 644 -t "$(dkms_source)" Kbuild VERSION
+	sed 's/#MODULE_VERSION#/$(VERSION)/' scripts/packaging/dkms.conf >"$(dkms_source)/dkms.conf"
+
+ifneq ($(shell command -v rst2man),)
+install-man: $(man_pages:%=$(PS_BUILD)/man/%)
+	$(foreach page,$(man_pages),install -m 644 -D $(PS_BUILD)/man/$(page) "$(call man_path,$(page))" &&) true
+else
+install-man:
+	@echo "no man pages installed: they need rst2man, from python3-docutils" >&2
+endif
+
+check-install:
+	@[ -n "$(DESTDIR)" ] || scripts/packaging/check-headers.sh "$(KDIR)"
+
+install: check-install install-files install-man ## Install the programs and the module; takes PREFIX= and DESTDIR=
+ifeq ($(DESTDIR),)
+ifneq ($(shell command -v dkms),)
+	dkms install --force preempt-shield/$(VERSION)
+else
+	$(MAKE) all
+	$(MAKE) -C $(KDIR) M=$(top) MO=$(PS_BUILD)/module modules_install
+	@echo "without dkms, run 'make install' again after each kernel upgrade" >&2
+endif
+endif
+
+uninstall: ## Undo install
+ifeq ($(DESTDIR),)
+	[ ! -x "$(dest)/bin/shieldctl" ] || "$(dest)/bin/shieldctl" disable --all
+	[ ! -d /sys/module/preempt_shield ] || rmmod preempt_shield
+	[ ! -d /var/lib/dkms/preempt-shield ] || dkms remove --all preempt-shield/$(VERSION)
+	for module in /lib/modules/*/updates/preempt_shield.ko*; do \
+		[ ! -e "$$module" ] || { rm "$$module" && depmod "$$(echo "$$module" | cut -d/ -f4)"; }; \
+	done
+endif
+	$(RM) "$(dest)/bin/shieldctl" "$(dest)/bin/clocksweep" "$(dest)/bin/shield-ab" "$(completion)"
+	$(RM) $(foreach page,$(man_pages),"$(call man_path,$(page))")
+	$(RM) -r "$(python_dir)" "$(dkms_source)" "$(dest)/share/doc/preempt-shield"
+
+.PHONY: install install-files install-man check-install uninstall

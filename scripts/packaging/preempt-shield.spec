@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+# For Amazon Linux 2023. "make rpm" defines shield_version.
+%global debug_package %{nil}
+
+Name:           preempt-shield
+Version:        %{shield_version}
+Release:        1%{?dist}
+Summary:        Shield spinlock holders from lazy preemption on Linux 7
+License:        GPL-2.0-only
+Source0:        %{name}-%{version}.tar.gz
+ExclusiveArch:  x86_64 aarch64
+BuildRequires:  gcc make json-c-devel python3-docutils
+Requires:       dkms kmod
+
+%description
+A kernel module, built by DKMS, that keeps chosen processes from being
+descheduled at the end of a page fault, and shieldctl, which tells whether a
+PostgreSQL server needs it. Installing it changes nothing until a service is
+enabled.
+
+%prep
+%setup -q
+
+%build
+make tools
+
+%install
+make install PREFIX=%{_prefix} DESTDIR=%{buildroot}
+
+%post
+dkms add %{name}/%{version} || :
+dkms install %{name}/%{version} ||
+  echo "preempt_shield is not built for this kernel: see shieldctl doctor" >&2
+
+%preun
+if [ "$1" -eq 0 ]; then
+  shieldctl disable --all || :
+  [ ! -d /sys/module/preempt_shield ] || rmmod preempt_shield || :
+fi
+dkms remove --all %{name}/%{version} || :
+rm -rf %{_prefix}/lib/preempt_shield/__pycache__ %{_prefix}/lib/preempt_shield/abtest/__pycache__
+
+%files
+%license COPYING
+%{_bindir}/shieldctl
+%{_bindir}/clocksweep
+%{_bindir}/shield-ab
+%{_prefix}/lib/preempt_shield
+%{_datadir}/bash-completion/completions/shieldctl
+%doc %{_datadir}/doc/%{name}
+%{_mandir}/man1/clocksweep.1*
+%{_mandir}/man8/shieldctl.8*
+/usr/src/%{name}-%{version}

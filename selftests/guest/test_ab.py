@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+KNOBS = ["kernel/debug/sched/preempt", "kernel/debug/sched/features",
+         "kernel/mm/transparent_hugepage/shmem_enabled",
+         "kernel/mm/hugepages/hugepages-2048kB/nr_hugepages",
+         *(f"kernel/preempt_shield/{name}" for name in
+           ("mode", "grace_us", "max_us", "cgroups"))]
+
+
+def machine_state():
+    return ([Path("/sys", knob).read_text() for knob in KNOBS],
+            sorted(Path("/sys/fs/cgroup").iterdir()),
+            sorted(Path("/tmp").glob("ab-*")))
+
+
+def records(folder):
+    return {path.parent.name: path.read_text()
+            for path in folder.glob("runs/*/run.json")}
+
+
+def test_postgresql_killed_and_resumed(run, shield, spawn, until,
+                                       open_folder):
+    before, folder = machine_state(), open_folder / "results"
+    child = spawn("ab", "run", "--preset", "smoke", "--scale", 1, "--rounds",
+                  1, "--duration", 2, "--arms", "lazy,none,huge-grace",
+                  "--hrtick", "on", folder)
+    until(lambda: len(list(folder.glob("runs/*/pgbench.log"))) == 2)
+    child.kill()
+    child.wait()
+    finished = records(folder)
+    assert len(finished) == 1 and machine_state() != before
+
+    report = json.loads(run("ab", "run", "--json", folder).stdout)
+    assert finished.items() < records(folder).items()
+    assert [r["valid"] for r in report["runs"]] == [True] * 3
+    assert set(report["metrics"]) == {"tps", "backoff_sleeps"}
+    assert all(r["progress"] and r["environment"]["hz"] == 250
+               for r in report["runs"])
+    assert machine_state() == before
+    run("pgrep", "-r", "R,S,D", "postgres|pgbench", status=1)
+
+    assert "--scale 1" in run("ab", "run", "--scale", 2, folder,
+                              status=1).stderr
+
+
+@pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGTERM])
+def test_interrupt_restores_at_once(run, shield, spawn, until, tmp_path,
+                                    signo):
+    before = machine_state()
+    options = ["ab", "run", "--workload", "clocksweep", "--arms", "huge-grace"]
+    child = spawn(*options, tmp_path / "one",
+                  preexec_fn=lambda: signal.signal(signo, signal.SIG_DFL))
+    until(lambda: list(tmp_path.glob("one/runs/*/clocksweep.json")))
+    assert "another ab run" in run(*options, tmp_path / "two", status=1).stderr
+    child.send_signal(signo)
+    assert child.wait() == 1
+    assert machine_state() == before
+
+
+def test_arms_that_cannot_be_given_are_reported(run, tmp_path):
+    text = run("ab", "run", "--workload", "clocksweep", "--duration", 1,
+               "--rounds", 1, "--arms", "lazy,grace,huge-1g,rfc",
+               tmp_path).stdout
+    for need in ("insmod", "hugepagesz=1G", "RFC patch"):
+        assert need in text
+
+
+def test_checks_come_before_any_long_step(run, tmp_path):
+    (tmp_path / "precious").touch()
+    said = run("ab", "run", tmp_path, status=1).stderr
+    for problem in ("other files", "of memory", "of disk", "cannot enter"):
+        assert problem in said
+    assert os.listdir(tmp_path) == ["precious"]

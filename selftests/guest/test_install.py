@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A DBA's whole job, with real systemd, DKMS and Debian's PostgreSQL."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+UNIT = "postgresql@17-main.service"
+RELEASE = os.uname().release
+LOADED = Path("/sys/module/preempt_shield")
+PLACES = ["/etc", "/usr/bin", "/usr/local", "/usr/src", "/usr/lib/modules",
+          "/usr/share/doc", "/usr/share/man", "/var/lib/dkms"]
+
+
+@pytest.fixture(autouse=True)
+def users_environment(monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/local/bin:/usr/sbin:/usr/bin")
+    monkeypatch.delenv("PS_BUILD")
+
+
+@pytest.fixture
+def main_job(run, ctl):
+    def pgbench(*args):
+        run("pgbench", *args, "postgres", user="postgres", cwd="/")
+
+    def check_shielded():
+        before = ctl("stat")["granted"]
+        pgbench("-S", "-c", 32, "-j", 2, "-T", 8)
+        assert ctl("stat")["granted"] > before
+        cgroup, = ctl("status")["cgroups"]
+        assert cgroup["path"].endswith(UNIT) and not cgroup["stale"]
+
+    def main_job():
+        run("systemctl", "restart", UNIT)
+        pgbench("-iq", "-s", 3)
+        run("systemctl", "restart", UNIT)
+        assert UNIT in ctl("doctor", "--no-huge-pages")["next"]
+        assert UNIT in run("shieldctl", "enable", "--unit",
+                           "postgresql").stdout
+        check_shielded()
+        # As after a reboot, the service has to load the module itself.
+        run("rmmod", "preempt_shield")
+        run("systemctl", "restart", "postgresql", UNIT)
+        check_shielded()
+        run("systemctl", "restart", UNIT)
+        check_shielded()
+    return main_job
+
+
+@pytest.fixture
+def leftovers(run):
+    return lambda: run("find", *PLACES, "/usr/lib", "-xdev", "(", "-iname",
+                       "*preempt?shield*", "-o", "-name", "shield*", "-o",
+                       "-name", "clocksweep*", ")").stdout.split()
+
+
+def test_deb(run, ctl, main_job, leftovers):
+    old = Path("/usr/lib/modules", os.environ["OLD_RELEASE"])
+    old.mkdir()
+    (old / "build").symlink_to(os.environ["OLD_HEADERS"])
+    run("dpkg", "-i", os.environ["DEB"])
+    run("dkms", "autoinstall", "-k", old.name)
+    assert not list(old.glob("updates/*/*"))
+    assert run("modinfo", "-F", "vermagic", "preempt_shield"
+               ).stdout.startswith(RELEASE)
+    assert "matches no service" in run("shieldctl", "enable", "--unit",
+                                       "postgres", status=1).stderr
+    main_job()
+
+    module = Path(run("modinfo", "-n", "preempt_shield").stdout.strip())
+    run("rmmod", "preempt_shield")
+    hidden = module.rename(module.with_name("hidden"))
+    run("systemctl", "restart", UNIT)
+    run("pg_isready")
+    assert not LOADED.exists()
+    hidden.rename(module)
+
+    run("systemctl", "restart", UNIT)
+    assert ctl("status")["state"] == "active"
+    run("dpkg", "--purge", "preempt-shield")
+    shutil.rmtree(old)
+    assert leftovers() == [] and not LOADED.exists()
+
+
+def test_make_install_outlives_the_checkout(run, top, tmp_path, main_job,
+                                            leftovers):
+    def clone():
+        run("git", "config", "--global", "safe.directory", "*")
+        run("git", "clone", "--depth=1", f"file://{top}", tmp_path / "clone")
+        return tmp_path / "clone"
+
+    run("make", "-j2", "-C", clone(), "install")
+    shutil.rmtree(tmp_path / "clone")
+    main_job()
+
+    # Last, because only a reboot undoes it.
+    run("rmmod", "preempt_shield")
+    Path("/sys/module/module/parameters/sig_enforce").write_text("Y")
+    assert "mokutil --import" in run("shieldctl", "run", "true",
+                                     status=1).stderr
+    run("systemctl", "restart", UNIT)
+    run("pg_isready")
+
+    run("make", "-C", clone(), "uninstall")
+    assert leftovers() == []

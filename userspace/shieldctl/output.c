@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "output.h"
+
+#define KEY_WIDTH 20
+
+void put_text(json_object *object, const char *key, const char *value)
+{
+	json_object_object_add(object, key, value ? json_object_new_string(value) : NULL);
+}
+
+void put_number(json_object *object, const char *key, long long value)
+{
+	json_object_object_add(object, key, json_object_new_int64(value));
+}
+
+void put_flag(json_object *object, const char *key, bool value)
+{
+	json_object_object_add(object, key, json_object_new_boolean(value));
+}
+
+json_object *put_list(json_object *object, const char *key)
+{
+	json_object *list = json_object_new_array();
+
+	json_object_object_add(object, key, list);
+	return list;
+}
+
+json_object *append_object(json_object *list)
+{
+	json_object *object = json_object_new_object();
+
+	json_object_array_add(list, object);
+	return object;
+}
+
+void append_text(json_object *list, const char *value)
+{
+	json_object_array_add(list, json_object_new_string(value));
+}
+
+static void print_value(const char *key, json_object *value, int indent)
+{
+	const char *text = value ? json_object_get_string(value) : "unknown";
+
+	if (json_object_is_type(value, json_type_array)) {
+		for (size_t i = 0; i < json_object_array_length(value); i++)
+			print_value(key, json_object_array_get_idx(value, i), indent);
+	} else if (json_object_is_type(value, json_type_object)) {
+		if (key)
+			printf("%*s%s\n", indent, "", key);
+		json_object_object_foreach(value, name, member)
+			print_value(name, member, key ? indent + 2 : 0);
+	} else {
+		if (json_object_is_type(value, json_type_boolean))
+			text = json_object_get_boolean(value) ? "yes" : "no";
+		printf("%*s%-*s ", indent, "", KEY_WIDTH - indent, key);
+		/* Anybody can name a cgroup, so keep escapes from the terminal. */
+		for (; *text; text++)
+			putchar(iscntrl((unsigned char)*text) ? '?' : *text);
+		putchar('\n');
+	}
+}
+
+void print_result(json_object *object, bool as_json)
+{
+	if (as_json)
+		puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+	else
+		print_value(NULL, object, 0);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A result is built once, as JSON, and printed as that or as text. */
+#ifndef SHIELDCTL_OUTPUT_H
+#define SHIELDCTL_OUTPUT_H
+
+#include <json-c/json.h>
+#include <stdbool.h>
+
+/* NULL becomes null, which as text is "unknown". */
+void put_text(json_object *object, const char *key, const char *value);
+void put_number(json_object *object, const char *key, long long value);
+void put_flag(json_object *object, const char *key, bool value);
+json_object *put_list(json_object *object, const char *key);
+json_object *append_object(json_object *list);
+void append_text(json_object *list, const char *value);
+
+void print_result(json_object *object, bool as_json);
+
+#endif

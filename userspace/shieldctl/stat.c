@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* shieldctl stat: the counters, in the manner of vmstat. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "module.h"
+#include "output.h"
+#include "shieldctl.h"
+#include "text.h"
+
+#define HEADER_EVERY 24
+
+/* Each column adds up the counters that start with its prefix. */
+static const struct {
+	const char *title, *prefix;
+} columns[] = {
+	{ "exposed", "exposed " },
+	{ "granted", "granted " },
+	{ "denied", "denied_" },
+	{ "kicked", "kicked " },
+	{ "episodes", "episodes " },
+	{ "expired", "ended_expired " },
+	{ "capped", "ended_capped " },
+	{ "hard", "ended_hard " },
+};
+
+#define NR_COLUMNS (sizeof(columns) / sizeof(*columns))
+
+static long long sum(const char *stats, const char *prefix)
+{
+	long long total = 0;
+
+	for (const char *line = stats; *line; line = strchr(line, '\n') + 1) {
+		if (!strncmp(line, prefix, strlen(prefix)))
+			total += atoll(strchr(line, ' '));
+	}
+	return total;
+}
+
+static long long growth(const char *now, const char *before, const char *prefix)
+{
+	long long new = sum(now, prefix), old = sum(before, prefix);
+
+	/* They start again when the module is reloaded. */
+	return new < old ? new : new - old;
+}
+
+static void print_row(const char *now, const char *before, bool json, bool header)
+{
+	long long ended = growth(now, before, "delay_count ");
+	json_object *row = json_object_new_object();
+
+	for (size_t i = 0; i < NR_COLUMNS; i++)
+		put_number(row, columns[i].title, growth(now, before, columns[i].prefix));
+	put_number(row, "delay_us", ended ? growth(now, before, "delay_total_ns ") / ended / 1000 : 0);
+
+	if (json)
+		print_result(row, true);
+	for (int line = !header; !json && line < 2; line++) {
+		json_object_object_foreach(row, title, value)
+			printf(" %8s", line ? json_object_get_string(value) : title);
+		putchar('\n');
+	}
+	fflush(stdout);
+	json_object_put(row);
+}
+
+int cmd_stat(const struct request *request)
+{
+	int interval = request->nr_args ? positive_number("INTERVAL", request->args[0]) : 0;
+	int count = request->nr_args > 1 ? positive_number("COUNT", request->args[1]) : !interval;
+	char *before = NULL;
+
+	for (int row = 0; !count || row < count; row++) {
+		char *now;
+
+		if (row)
+			sleep(interval);
+		now = module_read("stats");
+		print_row(now, before ?: "", request->json, row % HEADER_EVERY == 0);
+		free(before);
+		before = now;
+	}
+	return 0;
+}

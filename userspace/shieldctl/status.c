@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "module.h"
+#include "output.h"
+#include "shieldctl.h"
+#include "text.h"
+
+static const char *why_not_active(const char *status, const char *state)
+{
+	if (!strcmp(state, "idle"))
+		return "nothing is shielded: see 'shieldctl enable'";
+	if (!strcmp(state, "off"))
+		return "the mode is off: see 'shieldctl mode'";
+	if (strcmp(state, "inert"))
+		return NULL;
+	if (text_number(status, "sched_ext "))
+		return "sched_ext is in charge, and it makes no lazy reschedules to move";
+	return text_format("preemption is %s, so there are no lazy reschedules to move",
+			   text_field(status, "preempt "));
+}
+
+static void put_members(json_object *result, json_object *notes, bool json)
+{
+	char *pids = module_list("pids"), *cgroups = module_list("cgroups"), *line;
+	const char *stale = module_list("stale_cgroups");
+	json_object *list;
+
+	if (!cgroups || (json && !pids))
+		append_text(notes, "a list of members is too long for sysfs, and debugfs is closed");
+
+	list = put_list(result, "cgroups");
+	while ((line = text_next_line(&cgroups))) {
+		json_object *cgroup = append_object(list);
+
+		put_text(cgroup, "path", line);
+		put_flag(cgroup, "stale", text_has_line(stale, line));
+		if (text_has_line(stale, line))
+			append_text(notes, text_format("%s is stale: it was deleted, so %s", line,
+						       "add it again or remove it"));
+	}
+
+	/* A thousand lines of backends would bury the rest. */
+	if (!json && pids && strlen(pids) > 100)
+		return;
+	list = put_list(result, "pids");
+	while ((line = text_next_line(&pids)))
+		json_object_array_add(list, json_object_new_int(atoi(line)));
+}
+
+int cmd_status(const struct request *request)
+{
+	json_object *result = json_object_new_object(), *notes = json_object_new_array();
+	const char *status = module_read("status"), *state = text_field(status, "state ");
+	const char *why = why_not_active(status, state);
+
+	put_text(result, "state", state);
+	put_text(result, "mode", text_field(status, "mode "));
+	put_number(result, "grace_us", atoi(module_read("grace_us")));
+	put_number(result, "max_us", atoi(module_read("max_us")));
+	put_text(result, "preempt", text_field(status, "preempt "));
+	put_number(result, "processes", text_number(status, "processes "));
+	if (why)
+		append_text(notes, why);
+	put_members(result, notes, request->json);
+	json_object_object_add(result, "notes", notes);
+	print_result(result, request->json);
+	return 0;
+}

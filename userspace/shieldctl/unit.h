@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* systemd's services. */
+#ifndef SHIELDCTL_UNIT_H
+#define SHIELDCTL_UNIT_H
+
+struct unit {
+	char *name;
+	char *cgroup;	/* NULL unless it is running */
+	struct unit *next;
+};
+
+/*
+ * Add to @list the unit @name or, for an empty umbrella such as Debian's
+ * postgresql.service, those that are part of it. Matching nothing is fatal.
+ */
+void unit_resolve(const char *name, struct unit **list);
+void unit_reload(void);
+
+#endif
