@@ -12,9 +12,9 @@
 #elif !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
 #error "preempt_shield supports only x86-64 and arm64"
 #elif !defined(CONFIG_ARCH_HAS_PREEMPT_LAZY)
-#error "preempt_shield needs CONFIG_ARCH_HAS_PREEMPT_LAZY: without it lazy and hard reschedules are one flag"
+#error "preempt_shield needs CONFIG_ARCH_HAS_PREEMPT_LAZY, or lazy and hard are one flag"
 #elif defined(CONFIG_PREEMPT_RT)
-#error "preempt_shield refuses CONFIG_PREEMPT_RT: it adds the latency that such a kernel exists to avoid"
+#error "preempt_shield refuses CONFIG_PREEMPT_RT: it would add scheduling latency"
 #elif !defined(CONFIG_PERF_EVENTS)
 #error "preempt_shield needs CONFIG_PERF_EVENTS to see page faults end"
 #elif !defined(CONFIG_TRACEPOINTS)

@@ -152,6 +152,7 @@ static void rehook_work_fn(struct work_struct *work)
 		}
 	}
 }
+
 static DECLARE_DELAYED_WORK(rehook_work, rehook_work_fn);
 
 /*

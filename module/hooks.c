@@ -16,6 +16,7 @@
 #include "hooks.h"
 #include "members.h"
 
+/* Taken before cpus_read_lock() and cgroup_mutex, and never by a hook. */
 DEFINE_MUTEX(ps_lock);
 enum ps_mode ps_mode = PS_MODE_GRACE;
 enum ps_mode ps_active_mode __read_mostly;
@@ -129,6 +130,7 @@ static void settle_work_fn(struct work_struct *work)
 	guard(mutex)(&ps_lock);
 	ps_hooks_settle();
 }
+
 static DECLARE_WORK(settle_work, settle_work_fn);
 
 void ps_hooks_settle_later(void)

@@ -18,19 +18,35 @@ check() {
 	"${@:2}" || status=1
 }
 
+# Kbuild silently leaves out a sparse that lacks __typeof_unqual__, as Debian's
+# does. So spell that for it, and fail unless every file was checked.
+check_sparse() {
+	make -j"$(nproc)" -C "$headers" M="$PWD" MO="$work" W=1 C=2 KCFLAGS=-Werror \
+		CC="$(uname -m)-linux-gnu-gcc" CHECK="sparse -include $PWD/scripts/sparse-compat.h" \
+		modules >"$work/log" 2>&1 || status=1
+	if grep -E 'warning|error' "$work/log"; then
+		return 1
+	fi
+	for file in module/*.c; do
+		grep -q "CHECK .*$file" "$work/log" || { echo "$file was not checked"; return 1; }
+	done
+}
+
 mapfile -t files < <(find .ci Documentation module scripts selftests userspace -type f ! -name '*.pyc' | sort)
-mapfile -t c_files < <(printf '%s\n' "${files[@]}" | grep '\.[ch]$')
+mapfile -t user_c < <(find selftests userspace -name '*.[ch]')
 mapfile -t shell < <(grep -lIE '^#!.*[/ ](ba)?sh$|^# shellcheck shell=' "${files[@]}")
 mapfile -t commands < <(grep -lI '^#!/usr/bin/env python3' "${files[@]}")
 
-check checkpatch "$source/scripts/checkpatch.pl" --strict --no-tree --quiet --terse --show-types \
-	--file "${c_files[@]}"
+checkpatch=("$source/scripts/checkpatch.pl" --strict --no-tree --quiet --terse --no-summary --show-types --file)
+check 'checkpatch, kernel code' "${checkpatch[@]}" module/*.[ch] scripts/*.h scripts/testbed/*/*.c
+# It would leave this check out by itself, were the files under tools/.
+check 'checkpatch, user space' "${checkpatch[@]}" --ignore PREFER_KERNEL_TYPES "${user_c[@]}"
 check shellcheck shellcheck "${shell[@]}"
 check flake8 flake8 scripts selftests "${commands[@]}"
 check mypy env MYPYPATH=scripts mypy --strict --python-version 3.9 --scripts-are-modules \
 	--cache-dir "$work" --config-file scripts/mypy.ini scripts/*.py scripts/*/*.py "${commands[@]}"
-check sparse make -s -j"$(nproc)" -C "$headers" M="$PWD" MO="$work" W=1 C=2 KCFLAGS=-Werror \
-	CF=-Wsparse-error modules
+echo 'lint: sparse' >&2
+check_sparse || status=1
 check '-Wall -Wextra -Werror' make -s -j"$(nproc)" PS_BUILD="$work" WERROR=-Werror tools
 for page in Documentation/*.rst Documentation/man/*.rst; do
 	rst2html --strict "$page" /dev/null || status=1

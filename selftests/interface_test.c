@@ -101,9 +101,8 @@ TEST_F(files, long_write_is_refused_whole)
 	EXPECT_STREQ("50\n", shield_read("grace_us"));
 	EXPECT_EQ(0, shield_write("grace_us", "%4095s", "77"));
 	EXPECT_STREQ("77\n", shield_read("grace_us"));
-	if (!strcmp(shield_dir, SHIELD_DEBUGFS)) {
-		EXPECT_EQ(0, shield_write("grace_us", "%4096s", "78"));
-	}
+	EXPECT_EQ(!strcmp(shield_dir, SHIELD_SYSFS) && getpagesize() == 4096 ? -E2BIG : 0,
+		  shield_write("grace_us", "%4096s", "78"));
 }
 
 TEST_F(files, only_real_root_may_write)

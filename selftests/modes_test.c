@@ -82,19 +82,18 @@ TEST_F(shield, hard_reschedule_cuts_a_grant_short)
 TEST_F_TIMEOUT(shield, open_episode_is_repaid_at_teardown, SLOW)
 {
 	long before = shield_stat("ended_repaid");
-	pid_t hog;
 
 	if (self->other_cpu < 0)
 		SKIP(return, ONE_CPU);
 	ASSERT_EQ(0, shield_write("grace_us", "1000"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
-	hog = start_load(self->cpu);
+	ASSERT_EQ(0, cgroup_write(TEST_CGROUP, "cgroup.procs", start_load(self->cpu)));
 	pin_to(self->other_cpu);
 
 	for (int tries = 200; tries && shield_stat("ended_repaid") < before + 3; tries--) {
-		ASSERT_EQ(0, shield_write("pids", "%d", hog));
+		ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
 		usleep(10000 + random_below(3000));
-		ASSERT_EQ(0, shield_write("pids", "clear"));
+		ASSERT_EQ(0, shield_write("cgroups", "clear"));
 		ASSERT_TRUE(shield_balanced());
 	}
 	EXPECT_GE(shield_stat("ended_repaid"), before + 3);

@@ -18,6 +18,7 @@ struct arm {
 	struct tally tally;
 };
 
+#define PREEMPT SCHED_DEBUGFS "preempt"
 #define MEMBERS "--cgroup " TEST_CGROUP
 
 FIXTURE(paths) {
@@ -60,9 +61,7 @@ static void compare(struct __test_metadata *_metadata, const char *path, struct 
 		if (round >= MIN_ROUNDS && arms[0].tally.preemptions >= ENOUGH)
 			break;
 		for (struct arm *arm = arms; arm < arms + n; arm++) {
-			if (arm->preempt) {
-				ASSERT_EQ(0, knob_set(SCHED_DEBUGFS "preempt", arm->preempt));
-			}
+			ASSERT_EQ(0, arm->preempt ? knob_set(PREEMPT, arm->preempt) : 0);
 			ASSERT_EQ(0, shield_write("mode", "%s", arm->mode));
 			tally_run(&arm->tally, path, arm->options);
 		}
@@ -86,7 +85,7 @@ TEST_F_TIMEOUT(paths, lazy_regresses, SLOW)
 	struct arm arms[] = {
 		{ NULL, "off", MEMBERS }, { NULL, "eager", MEMBERS }, { "none", "off", MEMBERS },
 	};
-	bool none = DISRUPTIVE && !knob_set(SCHED_DEBUGFS "preempt", "none");
+	bool none = DISRUPTIVE && !knob_set(PREEMPT, "none");
 
 	if (none) {
 		arms[0].preempt = "lazy";
@@ -94,9 +93,9 @@ TEST_F_TIMEOUT(paths, lazy_regresses, SLOW)
 	}
 	compare(_metadata, variant->path, arms, none ? 3 : 2);
 	EXPECT_LT(percent(arms, 1), self->hrtick ? 90 : 70);
-	if (none) {
-		EXPECT_LT(percent(arms, 2), 70);
-	}
+	if (!none)
+		return;
+	EXPECT_LT(percent(arms, 2), 70);
 }
 
 TEST_F_TIMEOUT(paths, grace_fixes_it, SLOW)

@@ -44,11 +44,11 @@ FIXTURE_TEARDOWN(stress)
 }
 
 /* Some seconds, but some rounds too however slow the kernel. */
-static bool again(const FIXTURE_DATA(stress) *self)
+static bool again(double until)
 {
 	static int rounds;
 
-	return rounds++ < 5 || seconds_now() < self->until;
+	return rounds++ < 5 || seconds_now() < until;
 }
 
 static const char *random_mode(void)
@@ -76,7 +76,7 @@ TEST_F_TIMEOUT(stress, every_class_of_waker_keeps_running, SLOW)
 TEST_F_TIMEOUT(stress, mode_flips, SLOW)
 {
 	start_remote_waker(allowed_cpu(0), self->last_cpu);
-	while (again(self)) {
+	while (again(self->until)) {
 		ASSERT_EQ(0, shield_write("mode", "%s", random_mode()));
 		ASSERT_EQ(0, shield_write("grace_us", "%u", 5 + random_below(996)));
 		ASSERT_EQ(0, shield_write("max_us", "%u", 5 + random_below(1996)));
@@ -89,7 +89,7 @@ TEST_F_TIMEOUT(stress, preemption_model_flips, SLOW)
 {
 	if (knob_set(SCHED_DEBUGFS "preempt", "lazy"))
 		SKIP(return, "this kernel cannot change its preemption mode");
-	while (again(self)) {
+	while (again(self->until)) {
 		ASSERT_EQ(0, knob_set(SCHED_DEBUGFS "preempt", "full"));
 		usleep(random_below(10000));
 		ASSERT_EQ(0, knob_set(SCHED_DEBUGFS "preempt", "lazy"));
@@ -115,7 +115,7 @@ TEST_F_TIMEOUT(stress, fork_storm_against_clear, SLOW)
 		if (!storms[i])
 			fork_forever();
 	}
-	while (again(self)) {
+	while (again(self->until)) {
 		ASSERT_EQ(0, shield_write("pids", "clear"));
 		ASSERT_EQ(0, shield_status("processes"));
 		for (size_t i = 0; i < ARRAY_SIZE(storms); i++)
@@ -131,7 +131,7 @@ TEST_F_TIMEOUT(stress, add_races_exit, SLOW)
 {
 	/* Keeps the probes installed, so that an add is quick enough to race. */
 	ASSERT_EQ(0, shield_write("pids", "%d", start_sleeper()));
-	while (again(self)) {
+	while (again(self->until)) {
 		pid_t pid = start_sleeper();
 		int err;
 
@@ -149,7 +149,7 @@ TEST_F_TIMEOUT(stress, cgroup_moves_and_rmdir, SLOW)
 {
 	const char *path = TEST_CGROUP "/brief";
 
-	while (again(self)) {
+	while (again(self->until)) {
 		ASSERT_EQ(0, cgroup_make(path));
 		ASSERT_EQ(0, shield_write("cgroups", "%s", path));
 		ASSERT_EQ(0, cgroup_write(path, "cgroup.procs", self->hog));
@@ -157,15 +157,15 @@ TEST_F_TIMEOUT(stress, cgroup_moves_and_rmdir, SLOW)
 		ASSERT_EQ(0, cgroup_write(BUSY_CGROUP, "cgroup.procs", self->hog));
 		ASSERT_EQ(0, cgroup_remove(path));
 		ASSERT_TRUE(shield_lists("stale_cgroups", "%s", path));
-		if (random_below(2)) {
-			ASSERT_EQ(0, shield_write("cgroups", "-%s", path));
-		}
+		if (random_below(2))
+			continue;
+		ASSERT_EQ(0, shield_write("cgroups", "-%s", path));
 	}
 }
 
 TEST_F_TIMEOUT(stress, signals_ptrace_and_freezer, SLOW)
 {
-	while (again(self)) {
+	while (again(self->until)) {
 		ASSERT_EQ(0, kill(self->hog, SIGSTOP));
 		ASSERT_EQ(self->hog, waitpid(self->hog, NULL, WUNTRACED));
 		ASSERT_EQ(0, kill(self->hog, SIGCONT));
@@ -246,7 +246,7 @@ TEST_F_TIMEOUT(stress, reload_and_hotplug, 7200)
 		usleep(random_below(1000000));
 	}
 
-	for (; again(self) || !*replugs; reloads++) {
+	for (; again(self->until) || !*replugs; reloads++) {
 		/* It warns of an episode that is still open. */
 		episodes += shield_stat("episodes");
 		ASSERT_EQ(0, shield_unload());

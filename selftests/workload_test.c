@@ -92,9 +92,9 @@ TEST_F(shield, what_cannot_take_effect_is_an_error)
 	EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--backend-cpus 0,1023"));
 	EXPECT_NE(NULL, strstr(sweep.output, "--backend-cpus"));
 
-	if (sweep_run(&sweep, BRIEF "--rseq-slice --batch --slice-us 9000")) {
-		EXPECT_NE(NULL, strstr(sweep.output, "CONFIG_RSEQ_SLICE_EXTENSION"));
-	}
+	if (!sweep_run(&sweep, BRIEF "--rseq-slice --batch --slice-us 9000"))
+		return;
+	EXPECT_NE(NULL, strstr(sweep.output, "CONFIG_RSEQ_SLICE_EXTENSION"));
 }
 
 TEST_F_TIMEOUT(shield, huge_pages_are_real_or_refused, SLOW)
@@ -153,8 +153,8 @@ TEST_F_TIMEOUT(shield, scales_to_the_reported_size, SLOW)
 
 	if (!DISRUPTIVE)
 		SKIP(return, NOT_ASKED);
-	ASSERT_EQ(0, sweep_run(&sweep, "--duration 1 --backends 1024 --clients 8 --work 1000 "
-				       "--buffers 12582912 --stride 64"))
+	ASSERT_EQ(0, sweep_run(&sweep,
+			       BRIEF "--backends 1024 --work 9 --buffers 12582912 --stride 64"))
 		TH_LOG("%s", sweep.output);
 	EXPECT_GE(result(&sweep, "acquisitions"), 1024);
 }

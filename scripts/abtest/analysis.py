@@ -119,8 +119,7 @@ def analyse(source: Path, reference: str | None = None,
     if reference is not None and reference not in arms:
         raise Failure(f"--reference {reference}: the arms are "
                       + ", ".join(arms))
-    reference = reference or next(
-        (arm for arm in arms if arm.lower() == "none"), "")
+    reference = reference or {arm.lower(): arm for arm in arms}.get("none", "")
     metrics = {name: rows for name in METRICS
                if (rows := _metric(name, arms, records, reference))}
     if not metrics:

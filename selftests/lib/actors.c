@@ -93,7 +93,8 @@ pid_t start_sleeper(void)
 	return pid;
 }
 
-static __attribute__((noipa, section("hog_text"))) void hog_touch(char *memory, size_t page)
+[[gnu::noipa, gnu::section("hog_text")]]
+static void hog_touch(char *memory, size_t page)
 {
 	for (size_t i = 0; i < hog_pages; i++)
 		memory[i * page] = 1;

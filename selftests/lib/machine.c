@@ -106,7 +106,7 @@ bool sched_feature_on(const char *name)
 	char text[4096], *rest = text, *word;
 
 	file_read(SCHED_DEBUGFS "features", text, sizeof(text));
-	while ((word = strsep(&rest, " \n"))) {
+	while ((word = strsep(&rest, "\n "))) {
 		if (!strcmp(word, name))
 			return true;
 	}

@@ -93,7 +93,7 @@ static unsigned long work_steps(void)
 			fault_seconds = each;
 		munmap(memory, size);
 	}
-	return fault_seconds < 10e-6 ? 100000 : fault_seconds * 1e10;
+	return fault_seconds < 0.00001 ? 100000 : fault_seconds * 1e10;
 }
 
 void tally_run(struct tally *tally, const char *path, const char *options)

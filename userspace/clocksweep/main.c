@@ -71,7 +71,8 @@ static void start_client(unsigned long id, unsigned long first, unsigned long co
 		int pair[2];
 
 		if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair))
-			err(1, "cannot connect backend %lu (raise ulimit -n, or --clients)", first + i);
+			err(1, "cannot connect backend %lu (raise ulimit -n, or --clients)",
+			    first + i);
 		connections[i] = pair[0];
 		if (spawn("sweep-backend", &opt.backend_cpus)) {
 			for (unsigned long j = 0; j <= i; j++)

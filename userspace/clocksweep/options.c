@@ -61,7 +61,7 @@ static const char usage[] =
 "  --json               print the results as JSON\n"
 "  --help, --version\n";
 
-static unsigned long number(const char *name, unsigned long min, unsigned long max)
+static unsigned long parse_count(const char *name, unsigned long min, unsigned long max)
 {
 	unsigned long value;
 	char *end;
@@ -73,7 +73,7 @@ static unsigned long number(const char *name, unsigned long min, unsigned long m
 	return value;
 }
 
-static double seconds(void)
+static double parse_duration(void)
 {
 	char *end;
 	double value = strtod(optarg, &end);
@@ -184,22 +184,22 @@ void options_parse(int argc, char **argv)
 			opt.path = choice(name, path_names);
 			break;
 		case 'b':
-			opt.backends = number(name, 1, 65536);
+			opt.backends = parse_count(name, 1, 65536);
 			break;
 		case 'c':
-			opt.clients = number(name, 1, 4096);
+			opt.clients = parse_count(name, 1, 4096);
 			break;
 		case 'n':
-			opt.buffers = number(name, 2, 1UL << 30);
+			opt.buffers = parse_count(name, 2, 1UL << 30);
 			break;
 		case 's':
-			opt.stride = number(name, 64, 1UL << 30);
+			opt.stride = parse_count(name, 64, 1UL << 30);
 			break;
 		case 'R':
 			opt.refault = false;
 			break;
 		case 'w':
-			opt.work = number(name, 0, 1000000000);
+			opt.work = parse_count(name, 0, 1000000000);
 			break;
 		case 'a':
 			split = choice(name, placement_names);
@@ -211,10 +211,10 @@ void options_parse(int argc, char **argv)
 			cpu_list(name, &opt.backend_cpus);
 			break;
 		case 'd':
-			opt.duration = seconds();
+			opt.duration = parse_duration();
 			break;
 		case 'S':
-			opt.seed = number(name, 0, ULONG_MAX);
+			opt.seed = parse_count(name, 0, ULONG_MAX);
 			break;
 		case 'g':
 			opt.cgroup = optarg;
@@ -229,7 +229,7 @@ void options_parse(int argc, char **argv)
 			opt.batch = true;
 			break;
 		case 'u':
-			opt.slice_us = number(name, 100, 100000);
+			opt.slice_us = parse_count(name, 100, 100000);
 			break;
 		case 'r':
 			opt.rseq_slice = true;

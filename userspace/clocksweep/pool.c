@@ -22,7 +22,7 @@ struct descriptor {
 };
 
 static struct {
-	struct spinlock lock;
+	struct tas_lock lock;
 	uint32_t first_free;
 	atomic_ulong hand;
 	atomic_ulong laps;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Add up the counts, check them against each other, and print them. */
 #include <err.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "options.h"
@@ -25,7 +24,7 @@ static void key(const char *name)
 static void put_count(const char *name, uint64_t value)
 {
 	key(name);
-	printf("%" PRIu64, value);
+	printf("%ju", (uintmax_t)value);
 }
 
 static void put_ratio(const char *name, double top, double bottom)
@@ -99,7 +98,7 @@ void report(double seconds)
 	struct client_counts clients = {};
 	uint64_t locked_faults;
 
-	for (const struct backend_counts *b = run->backends; b < run->backends + opt.backends; b++) {
+	for (struct backend_counts *b = run->backends; b < run->backends + opt.backends; b++) {
 		backends.served += b->served;
 		backends.acquisitions += b->acquisitions;
 		backends.holder_preemptions += b->holder_preemptions;
@@ -108,7 +107,7 @@ void report(double seconds)
 		backends.cpu_ns += b->cpu_ns;
 		backends.faults += b->faults;
 	}
-	for (const struct client_counts *c = run->clients; c < run->clients + opt.clients; c++) {
+	for (struct client_counts *c = run->clients; c < run->clients + opt.clients; c++) {
 		clients.replies += c->replies;
 		clients.in_time += c->in_time;
 		for (int i = 0; i < LATENCY_BUCKETS; i++)

@@ -2,7 +2,6 @@
 /* PostgreSQL 17's spinlock, by its behaviour: unfair, and with no futex. */
 #include <err.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -80,7 +79,7 @@ void spinlock_wait(atomic_int *taken)
 		spin_limit--;
 }
 
-void spinlock_acquire(struct spinlock *lock)
+void spinlock_acquire(struct tas_lock *lock)
 {
 	watch_request_slice();
 	if (!opt.no_lock)
@@ -92,7 +91,7 @@ void spinlock_acquire(struct spinlock *lock)
 	lock->acquisitions++;
 }
 
-void spinlock_release(struct spinlock *lock)
+void spinlock_release(struct tas_lock *lock)
 {
 	bool preempted;
 
@@ -104,8 +103,8 @@ void spinlock_release(struct spinlock *lock)
 	counts->acquisitions++;
 	counts->holder_preemptions += preempted;
 	if (preempted && log_fd >= 0 &&
-	    dprintf(log_fd, "%d %u %" PRIu64 " %" PRIu64 "\n", self, watch_cpu(), held_since,
-		    now_ns()) < 0)
+	    dprintf(log_fd, "%d %u %ju %ju\n", self, watch_cpu(), (uintmax_t)held_since,
+		    (uintmax_t)now_ns()) < 0)
 		run_fail("--log: cannot write %s: %m", opt.log);
 }
 

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-struct spinlock {
+struct tas_lock {
 	atomic_int taken;
 	atomic_int holder;	/* a pid, for the message if it dies */
 	uint64_t acquisitions;	/* not atomic: a check on the lock itself */
@@ -13,8 +13,8 @@ struct spinlock {
 
 void spinlock_setup(void);
 void spinlock_open_log(void);
-void spinlock_acquire(struct spinlock *lock);
-void spinlock_release(struct spinlock *lock);
+void spinlock_acquire(struct tas_lock *lock);
+void spinlock_release(struct tas_lock *lock);
 void spinlock_wait(atomic_int *taken);
 
 #endif

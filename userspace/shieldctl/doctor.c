@@ -15,6 +15,10 @@
 #define USE_HUGE_PAGES	"use huge pages"
 #define TRY_THE_SHIELD	"try the shield"
 
+#define SMALL_PAGES	"small pages can fault under a spinlock"
+#define RESERVE_THEM	"Reserve huge ones, set huge_pages = on and restart"
+#define IF_YOU_CANNOT	"If you cannot, run doctor with --no-huge-pages"
+
 /* PostgreSQL 19 has no freelist, and so not that lock. */
 #define FIXED_VERSION 19
 
@@ -88,25 +92,29 @@ static struct verdict decide(const struct kernel_facts *kernel, const struct ser
 			pages += server->shared_kb / kernel->huge_page_kb + 1;
 	}
 	if (!exposed)
-		return (struct verdict){ NOT_AFFECTED, "every server has huge pages, or is "
-					 "PostgreSQL 19 or later", NULL, 0 };
+		return (struct verdict){
+			NOT_AFFECTED, "every server has huge pages, or is PostgreSQL 19 or later",
+			NULL, 0
+		};
 
 	reason = why_no_huge_pages(kernel, pages, forbidden);
 	if (reason && kernel->major >= 7)
-		return (struct verdict){ TRY_THE_SHIELD, text_format("small pages can fault under a "
-					 "spinlock, and %s", reason), shield_command(exposed), 0 };
+		return (struct verdict){
+			TRY_THE_SHIELD, text_format(SMALL_PAGES ", and %s", reason),
+			shield_command(exposed), 0
+		};
 	if (!sizes_known)
-		return (struct verdict){ USE_HUGE_PAGES, "a server has no hugetlb pages, and only "
-					 "root can see how many it needs", "sudo shieldctl doctor", 0 };
+		return (struct verdict){
+			USE_HUGE_PAGES, "a server has none; only root sees how many it needs",
+			"sudo shieldctl doctor", 0
+		};
 	return (struct verdict){
-		USE_HUGE_PAGES,
-		"small pages can fault under a spinlock. Reserve huge ones, set huge_pages = on "
-		"and restart; if you cannot, run doctor with --no-huge-pages",
+		USE_HUGE_PAGES, SMALL_PAGES ". " RESERVE_THEM ". " IF_YOU_CANNOT,
 		text_format("sysctl -w vm.nr_hugepages=%lld", pages), pages
 	};
 }
 
-static void put_kernel(json_object *result, const struct kernel_facts *kernel)
+static void put_kernel(struct json_object *result, const struct kernel_facts *kernel)
 {
 	put_text(result, "kernel", kernel->release);
 	put_text(result, "preempt", kernel->preempt ?: "unknown");
@@ -118,12 +126,13 @@ static void put_kernel(json_object *result, const struct kernel_facts *kernel)
 	put_flag(result, "module_loaded", module_loaded());
 }
 
-static void put_known(json_object *object, const char *key, long long value)
+static void put_known(struct json_object *object, const char *key, long long value)
 {
 	json_object_object_add(object, key, value ? json_object_new_int64(value) : NULL);
 }
 
-static void put_server(json_object *object, const struct server_facts *server, json_object *notes)
+static void put_server(struct json_object *object, const struct server_facts *server,
+		       struct json_object *notes)
 {
 	put_number(object, "pid", server->pid);
 	put_known(object, "version", server->version);
@@ -135,16 +144,17 @@ static void put_server(json_object *object, const struct server_facts *server, j
 		 server->cpu_quota ? text_format("%g CPUs", server->cpu_quota) : "none");
 
 	if (!server->shared_kb)
-		append_text(notes, text_format("could not see the version or the memory of server %d: "
-					       "that needs root", server->pid));
+		append_text(notes, text_format("could not see the memory of server %d: %s",
+					       server->pid, "that needs root"));
 	if (server->cpu_quota)
-		append_text(notes, text_format("server %d has a CPU quota, whose throttling stops "
-					       "lock holders whatever the remedy", server->pid));
+		append_text(notes, text_format("server %d has a CPU quota: %s", server->pid,
+					       "throttling stops lock holders regardless"));
 }
 
 int cmd_doctor(const struct request *request)
 {
-	json_object *result = json_object_new_object(), *notes = json_object_new_array(), *list;
+	struct json_object *result = json_object_new_object();
+	struct json_object *notes = json_object_new_array(), *list;
 	struct kernel_facts kernel;
 	struct server_facts *servers;
 	struct verdict verdict;
@@ -162,15 +172,16 @@ int cmd_doctor(const struct request *request)
 	for (int i = 0; i < count; i++)
 		put_server(append_object(list), &servers[i], notes);
 	if (!kernel.preempt || !kernel.hrtick)
-		append_text(notes, "could not see the scheduler's settings: that needs root, and "
-				   "debugfs without lockdown");
+		append_text(notes,
+			    "could not see the scheduler's settings: that needs root and debugfs");
 	if (geteuid() && access("/proc/1/status", R_OK))
 		append_text(notes, "could not see other users' processes: that needs root");
 	if (is(verdict.verdict, TRY_THE_SHIELD) && is(kernel.hrtick, "on"))
 		append_text(notes, "HRTICK's reschedules are beyond the shield, so it helps less");
-	if (!is(verdict.verdict, NOT_AFFECTED))
-		append_text(notes, "it matters only while a cold pool fills under more busy "
-				   "backends than CPUs: look for s_lock in 'perf top'");
+	if (!is(verdict.verdict, NOT_AFFECTED)) {
+		append_text(notes, "it takes a cold pool, and more busy backends than CPUs");
+		append_text(notes, "to see whether it matters here, look for s_lock in 'perf top'");
+	}
 	json_object_object_add(result, "notes", notes);
 
 	if (verdict.nr_hugepages)

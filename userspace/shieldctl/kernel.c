@@ -40,15 +40,16 @@ static const char *hrtick(void)
 	return strstr(features, " HRTICK ") ? "on" : "off";
 }
 
-static const char *headers(const char *release)
+static const char *check_build_tree(const char *release)
 {
-	const char *uts = text_read("/lib/modules/%s/build/include/generated/utsrelease.h", release);
-	const char *package = access("/etc/debian_version", F_OK) ? "kernel-devel" : "linux-headers";
+	const char *uts = text_read("/lib/modules/%s/build/include/generated/utsrelease.h",
+				    release);
+	bool debian = !access("/etc/debian_version", F_OK);
 
 	if (uts && strstr(uts, text_format("\"%s\"", release)))
 		return "installed";
-	return text_format("%s: install %s-%s", uts ? "of another kernel" : "missing", package,
-			   release);
+	return text_format("%s: install %s-%s", uts ? "of another kernel" : "missing",
+			   debian ? "linux-headers" : "kernel-devel", release);
 }
 
 void kernel_examine(struct kernel_facts *kernel)
@@ -67,7 +68,7 @@ void kernel_examine(struct kernel_facts *kernel)
 	kernel->lockdown = text_chosen(text_read("/sys/kernel/security/lockdown"));
 	kernel->signature_required = strcmp(kernel->lockdown ?: "none", "none") ||
 		text_has_line(text_read("/sys/module/module/parameters/sig_enforce"), "Y");
-	kernel->headers = headers(uts.release);
+	kernel->headers = check_build_tree(uts.release);
 
 	kernel->memory_kb = text_number(meminfo, "MemTotal:");
 	kernel->huge_page_kb = text_number(meminfo, "Hugepagesize:");

@@ -37,8 +37,12 @@ static void plan(struct change change)
 
 static void plan_process(const struct process *process, bool is_tree, bool optional)
 {
-	plan((struct change){ "pids", text_format("%d", process->pid),
-			      text_format("%s", process->name), is_tree, optional, false });
+	struct change change = {
+		"pids", text_format("%d", process->pid), text_format("%s", process->name),
+		is_tree, optional, false
+	};
+
+	plan(change);
 }
 
 static void plan_pid(const struct target *target, bool force)
@@ -65,7 +69,8 @@ static void plan_unit(const char *name)
 			plan((struct change){ .file = "cgroups", units->cgroup, units->name });
 	}
 	if (nr_changes == before)
-		errx(1, "%s is not running; 'shieldctl enable' shields a unit from its start", name);
+		errx(1, "%s is not running; 'shieldctl enable' shields a unit from its start",
+		     name);
 }
 
 static void plan_cgroup(const char *path)
@@ -104,9 +109,11 @@ static void roll_back(const char *pids_before, const char *cgroups_before)
 	for (const struct change *change = changes; change < changes + nr_changes; change++) {
 		const char *before = strcmp(change->file, "pids") ? cgroups_before : pids_before;
 
-		if (change->done && (removing || (before && !text_has_line(before, change->member))))
+		if (!change->done)
+			continue;
+		if (removing || (before && !text_has_line(before, change->member)))
 			module_write(change->file, value_of(change, !removing));
-		else if (change->done && !before)
+		else if (!before)
 			warnx("%s stays shielded: it may have been before", change->member);
 	}
 }
@@ -132,14 +139,14 @@ static void apply(void)
 
 static void report(bool json)
 {
-	json_object *result = json_object_new_object();
+	struct json_object *result = json_object_new_object();
 	const char *verb = removing ? "removed" : "shielded";
-	json_object *list = put_list(result, verb);
+	struct json_object *list = put_list(result, verb);
 	int descendants = 0;
 
 	for (const struct change *change = changes; change < changes + nr_changes; change++) {
 		bool is_pid = !strcmp(change->file, "pids");
-		json_object *entry;
+		struct json_object *entry;
 
 		if (!change->done)
 			continue;

@@ -81,7 +81,8 @@ int cmd_metrics(const struct request *request)
 	status = module_read("status");
 	for (stale = module_list("stale_cgroups"); text_next_line(&stale);)
 		nr_stale++;
-	gauge("active", "Whether it has members and can act.", text_has_line(status, "state active"));
+	gauge("active", "Whether it has members and can act.",
+	      text_has_line(status, "state active"));
 	describe("info", "gauge", "The module's version and mode.");
 	printf(PREFIX "info{version=\"%s\",mode=\"%s\"} 1\n", text_field(status, "version "),
 	       text_field(status, "mode "));

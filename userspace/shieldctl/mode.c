@@ -10,7 +10,7 @@
 
 int cmd_mode(const struct request *request)
 {
-	json_object *result = json_object_new_object();
+	struct json_object *result = json_object_new_object();
 	const char *mode;
 
 	if (request->nr_args) {

@@ -34,7 +34,8 @@ static const struct {
 	{ ENOSPC, "pids", false, "65,536 processes are shielded already: use --cgroup or --unit" },
 	{ ENOENT, "cgroups", true, "it is not a member: see 'shieldctl status'" },
 	{ ENOENT, "cgroups", false, "there is no such cgroup v2: see /proc/PID/cgroup" },
-	{ EINVAL, "cgroups", false, "a cgroup is one line that starts with /: see /proc/PID/cgroup" },
+	{ EINVAL, "cgroups", false,
+	  "a cgroup is one line that starts with /: see /proc/PID/cgroup" },
 	{ ENOSPC, "cgroups", false,
 	  "64 cgroups are members already: remove stale ones, or shield a common parent" },
 };
@@ -47,7 +48,7 @@ static const struct {
 	{ "Required key not available", SIGN_IT },
 	{ "Operation not permitted", "under Secure Boot that means " SIGN_IT },
 	{ "Operation not supported", "dmesg names what this kernel lacks" },
-	{ "", "install this kernel's headers and run 'dkms autoinstall'; it needs Linux 7.0 or later" },
+	{ "", "on Linux 7.0 or later, install its headers and run 'dkms autoinstall'" },
 };
 
 bool module_loaded(void)
@@ -63,7 +64,7 @@ void module_require(void)
 
 void module_load(void)
 {
-	const char *argv[] = { "modprobe", "preempt_shield", NULL };
+	static const char *const argv[] = { "modprobe", "preempt_shield", NULL };
 	bool succeeded;
 	char *said;
 	int i = 0;

@@ -7,43 +7,43 @@
 
 #define KEY_WIDTH 20
 
-void put_text(json_object *object, const char *key, const char *value)
+void put_text(struct json_object *object, const char *key, const char *value)
 {
 	json_object_object_add(object, key, value ? json_object_new_string(value) : NULL);
 }
 
-void put_number(json_object *object, const char *key, long long value)
+void put_number(struct json_object *object, const char *key, long long value)
 {
 	json_object_object_add(object, key, json_object_new_int64(value));
 }
 
-void put_flag(json_object *object, const char *key, bool value)
+void put_flag(struct json_object *object, const char *key, bool value)
 {
 	json_object_object_add(object, key, json_object_new_boolean(value));
 }
 
-json_object *put_list(json_object *object, const char *key)
+struct json_object *put_list(struct json_object *object, const char *key)
 {
-	json_object *list = json_object_new_array();
+	struct json_object *list = json_object_new_array();
 
 	json_object_object_add(object, key, list);
 	return list;
 }
 
-json_object *append_object(json_object *list)
+struct json_object *append_object(struct json_object *list)
 {
-	json_object *object = json_object_new_object();
+	struct json_object *object = json_object_new_object();
 
 	json_object_array_add(list, object);
 	return object;
 }
 
-void append_text(json_object *list, const char *value)
+void append_text(struct json_object *list, const char *value)
 {
 	json_object_array_add(list, json_object_new_string(value));
 }
 
-static void print_value(const char *key, json_object *value, int indent)
+static void print_value(const char *key, struct json_object *value, int indent)
 {
 	const char *text = value ? json_object_get_string(value) : "unknown";
 
@@ -66,7 +66,7 @@ static void print_value(const char *key, json_object *value, int indent)
 	}
 }
 
-void print_result(json_object *object, bool as_json)
+void print_result(struct json_object *object, bool as_json)
 {
 	if (as_json)
 		puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));

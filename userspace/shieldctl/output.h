@@ -7,13 +7,13 @@
 #include <stdbool.h>
 
 /* NULL becomes null, which as text is "unknown". */
-void put_text(json_object *object, const char *key, const char *value);
-void put_number(json_object *object, const char *key, long long value);
-void put_flag(json_object *object, const char *key, bool value);
-json_object *put_list(json_object *object, const char *key);
-json_object *append_object(json_object *list);
-void append_text(json_object *list, const char *value);
+void put_text(struct json_object *object, const char *key, const char *value);
+void put_number(struct json_object *object, const char *key, long long value);
+void put_flag(struct json_object *object, const char *key, bool value);
+struct json_object *put_list(struct json_object *object, const char *key);
+struct json_object *append_object(struct json_object *list);
+void append_text(struct json_object *list, const char *value);
 
-void print_result(json_object *object, bool as_json);
+void print_result(struct json_object *object, bool as_json);
 
 #endif

@@ -13,7 +13,8 @@ bool process_get(pid_t pid, struct process *process)
 {
 	char *status = text_read("/proc/%d/status", pid), *name = text_field(status, "Name:\t");
 	/* A leader that has exited is a zombie while its other threads live. */
-	bool alive = name && (!strstr(status, "\nState:\tZ") || text_number(status, "Threads:") > 1);
+	bool alive = name &&
+		     (!strstr(status, "\nState:\tZ") || text_number(status, "Threads:") > 1);
 
 	if (alive) {
 		process->pid = text_number(status, "Tgid:");

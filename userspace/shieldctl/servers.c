@@ -15,7 +15,8 @@
 
 static bool is_postgres(const struct process *process)
 {
-	return process && (!strcmp(process->name, "postgres") || !strcmp(process->name, "postmaster"));
+	return process &&
+	       (!strcmp(process->name, "postgres") || !strcmp(process->name, "postmaster"));
 }
 
 /* The largest shared mapping holds the buffers. huge_pages=try can fail unseen. */
@@ -32,11 +33,12 @@ static void examine_memory(struct server_facts *server)
 		if (text_number(at, "KernelPageSize:") * 1024 > getpagesize())
 			server->pages = "huge";
 		else
-			server->pages = huge_kb * 10 > text_number(at, "Rss:") * 9 ? "thp" : "small";
+			server->pages = huge_kb > 0.9 * text_number(at, "Rss:") ? "thp" : "small";
 	}
 
 	/* Anybody may read this one. */
-	if (!server->pages && text_number(text_read("/proc/%d/status", server->pid), "HugetlbPages:"))
+	if (!server->pages &&
+	    text_number(text_read("/proc/%d/status", server->pid), "HugetlbPages:"))
 		server->pages = "huge";
 }
 
@@ -72,7 +74,9 @@ static pid_t postmaster_of(const struct process *list, int count, pid_t pid)
 	if (!is_postgres(&process))
 		errx(1, "process %d is %s, not PostgreSQL; %s", pid, process.name,
 		     "a pid from a container differs on the host, so leave --pid out");
-	return is_postgres(process_find(list, count, process.parent)) ? process.parent : process.pid;
+	if (is_postgres(process_find(list, count, process.parent)))
+		return process.parent;
+	return process.pid;
 }
 
 int servers_examine(pid_t pid, struct server_facts **servers)

@@ -50,11 +50,12 @@ static long long growth(const char *now, const char *before, const char *prefix)
 static void print_row(const char *now, const char *before, bool json, bool header)
 {
 	long long ended = growth(now, before, "delay_count ");
-	json_object *row = json_object_new_object();
+	struct json_object *row = json_object_new_object();
 
 	for (size_t i = 0; i < NR_COLUMNS; i++)
 		put_number(row, columns[i].title, growth(now, before, columns[i].prefix));
-	put_number(row, "delay_us", ended ? growth(now, before, "delay_total_ns ") / ended / 1000 : 0);
+	put_number(row, "delay_us",
+		   ended ? growth(now, before, "delay_total_ns ") / ended / 1000 : 0);
 
 	if (json)
 		print_result(row, true);

@@ -21,18 +21,18 @@ static const char *why_not_active(const char *status, const char *state)
 			   text_field(status, "preempt "));
 }
 
-static void put_members(json_object *result, json_object *notes, bool json)
+static void put_members(struct json_object *result, struct json_object *notes, bool json)
 {
 	char *pids = module_list("pids"), *cgroups = module_list("cgroups"), *line;
 	const char *stale = module_list("stale_cgroups");
-	json_object *list;
+	struct json_object *list;
 
 	if (!cgroups || (json && !pids))
-		append_text(notes, "a list of members is too long for sysfs, and debugfs is closed");
+		append_text(notes, "a list is too long for sysfs, and debugfs is closed");
 
 	list = put_list(result, "cgroups");
 	while ((line = text_next_line(&cgroups))) {
-		json_object *cgroup = append_object(list);
+		struct json_object *cgroup = append_object(list);
 
 		put_text(cgroup, "path", line);
 		put_flag(cgroup, "stale", text_has_line(stale, line));
@@ -51,7 +51,7 @@ static void put_members(json_object *result, json_object *notes, bool json)
 
 int cmd_status(const struct request *request)
 {
-	json_object *result = json_object_new_object(), *notes = json_object_new_array();
+	struct json_object *result = json_object_new_object(), *notes = json_object_new_array();
 	const char *status = module_read("status"), *state = text_field(status, "state ");
 	const char *why = why_not_active(status, state);
 

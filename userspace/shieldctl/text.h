@@ -5,11 +5,11 @@
 
 #include <stdbool.h>
 
-#define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
-
-PRINTF_LIKE(1) char *text_format(const char *format, ...);
+[[gnu::format(printf, 1, 2)]]
+char *text_format(const char *format, ...);
 /* NULL, with errno set, if it cannot be read. */
-PRINTF_LIKE(1) char *text_read(const char *path_format, ...);
+[[gnu::format(printf, 1, 2)]]
+char *text_read(const char *path_format, ...);
 /* A program's stdout and stderr. */
 char *text_from_program(const char *const argv[], bool *succeeded);
 

@@ -7,7 +7,7 @@
 #include "text.h"
 #include "unit.h"
 
-static char *systemctl(const char *const argv[])
+static char *ask_systemd(const char *const argv[])
 {
 	bool succeeded;
 	char *said = text_from_program(argv, &succeeded);
@@ -34,10 +34,10 @@ static char *unquote(char *name)
 
 static int resolve(const char *name, struct unit **list, bool is_part)
 {
-	const char *argv[] = {
+	const char *const argv[] = {
 		"systemctl", "show", "-pId,LoadState,Type,ControlGroup,ConsistsOf", "--", name, NULL
 	};
-	char *shown = systemctl(argv), *parts = text_field(shown, "ConsistsOf="), *part;
+	char *shown = ask_systemd(argv), *parts = text_field(shown, "ConsistsOf="), *part;
 	char *cgroup = text_field(shown, "ControlGroup=");
 	struct unit *unit;
 	int found = 0;
@@ -70,8 +70,8 @@ void unit_resolve(const char *name, struct unit **list)
 
 void unit_reload(void)
 {
-	const char *argv[] = { "systemctl", "daemon-reload", NULL };
+	static const char *const argv[] = { "systemctl", "daemon-reload", NULL };
 
 	if (!access("/run/systemd/system", F_OK))
-		systemctl(argv);
+		ask_systemd(argv);
 }
