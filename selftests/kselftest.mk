@@ -11,6 +11,9 @@ CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -isystem $(KSRC)/tools/testing
 # The harness's macros declare unused parameters, and compare any two types.
 CFLAGS += -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 
+# runner.sh is written for bash.
+SHELL := /bin/bash
+
 # Each test has its own limit.
 export kselftest_override_timeout := 10000
 

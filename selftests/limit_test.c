@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The limit of 65,536 processes. It takes 2 GB, so this runs only by name. */
+/* The largest sizes promised. They take 2 GB, so this runs only by name. */
 #include "fixture.h"
 #include "lib/crowd.h"
+#include "lib/sweep.h"
 
 #define LIMIT 65536
 
@@ -33,4 +34,16 @@ TEST_F_TIMEOUT(shield, process_limit_holds, SLOW)
 
 	crowd_stop();
 	EXPECT_EQ(1, shield_status("processes"));
+}
+
+/* A quarter of an m8g.24xlarge's memory is 12.6 million buffers. */
+TEST_F_TIMEOUT(shield, workload_scales_to_the_reported_size, SLOW)
+{
+	const char *options =
+		"--duration 1 --backends 1024 --clients 8 --buffers 12582912 --stride 64";
+	struct sweep sweep;
+
+	ASSERT_EQ(0, sweep_run(&sweep, options))
+		TH_LOG("%s", sweep.output);
+	EXPECT_GE(text_number(sweep.output, "acquisitions"), 1024);
 }

@@ -145,16 +145,3 @@ TEST_F(shield, interrupted_run_leaves_no_process)
 		EXPECT_EQ(signals[i] == SIGKILL ? 128 + SIGKILL : 1, sweep_finish(&sweep));
 	}
 }
-
-/* A quarter of an m8g.24xlarge's memory is 12.6 million buffers. */
-TEST_F_TIMEOUT(shield, scales_to_the_reported_size, SLOW)
-{
-	struct sweep sweep;
-
-	if (!DISRUPTIVE)
-		SKIP(return, NOT_ASKED);
-	ASSERT_EQ(0, sweep_run(&sweep,
-			       BRIEF "--backends 1024 --work 9 --buffers 12582912 --stride 64"))
-		TH_LOG("%s", sweep.output);
-	EXPECT_GE(result(&sweep, "acquisitions"), 1024);
-}

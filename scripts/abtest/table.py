@@ -6,6 +6,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from pathlib import Path
 
 from cli import Failure
@@ -14,6 +15,7 @@ from .store import Record
 from .text import decode
 
 _NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_SUMMARIES = ("total", "grand total", "sum", "average", "mean")
 _SPACES = re.compile(r"[\s']")
 
 
@@ -36,7 +38,8 @@ def _rows(path: Path) -> tuple[str, list[tuple[int, str, str]]]:
                     raise Failure(
                         f"{path}, line {reader.line_num}: more cells than the "
                         f"header has; quote a value that holds {delimiter!r}")
-                if (any(cells) and not cells[0].startswith("#") and
+                remark = cells[0].startswith(("#", "```"))
+                if (any(cells) and not remark and
                         [c.lower() for c in cells[:len(names)]] != names):
                     rows.append((reader.line_num, cells[names.index("arm")],
                                  cells[names.index("tps")]))
@@ -74,6 +77,12 @@ def _decimal_mark(path: Path, cells: list[tuple[int, str]],
     return marks[0]
 
 
+def _name(cell: str) -> str:
+    """Make names that look alike the same, and safe for a terminal."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", unicodedata.normalize("NFKC", cell))
+    return "".join(filter(str.isprintable, " ".join(text.split())))
+
+
 def read(path: Path, decimal: str | None = None) -> list[Record]:
     try:
         delimiter, rows = _rows(path)
@@ -89,9 +98,12 @@ def read(path: Path, decimal: str | None = None) -> list[Record]:
     records: list[Record] = []
     spelling: dict[str, str] = {}
     for line, arm, cell in rows:
+        arm = _name(arm)
+        if arm.lower().rstrip(":") in _SUMMARIES:
+            raise Failure(f"{path}, line {line}: {arm!r} looks like a summary "
+                          "of other rows: delete it, or rename the arm")
         if not arm:
             raise Failure(f"{path}, line {line}: the arm is empty")
-        arm = " ".join(arm.split())
         arm = spelling.setdefault(arm.casefold(), arm)
         tps = _value(cell, mark)
         records.append({

@@ -40,7 +40,7 @@ def _latency() -> dict[str, float]:
         for name, policy in (("fair", "--policy=other"), ("fifo", "-p1")):
             output = subprocess.check_output(
                 ["cyclictest", "-q", "-i1700", "-l400", "--default-system",
-                 policy], text=True)
+                 policy], text=True, stderr=subprocess.STDOUT)
             for kind, value in re.findall(r"(Avg|Max): *(\d+)", output):
                 found[f"{name} {kind.lower()}"] = float(value)
     hog.wait()

@@ -34,6 +34,7 @@ def test_aws_table(report):
     "sep=;\n" + AWS.replace(",", ";").replace(".", ","),
     "Résultats,\n,\n".encode("cp1252") + AWS.encode() + b",\n\n",
     AWS.replace("arm,tps", " Arm , TPS ").replace("lazy,4", "Lazy ,4"),
+    AWS.replace("lazy", "é").replace("é,4", "e\u0301\0,4"),
     AWS.replace("103976.03", '"103,976.03"'),
     AWS.replace(",", ";").replace(".", ",").replace("103976", "103.976"),
     "".join(f"x,{b},{a}\n" for a, b in (x.split(",") for x in AWS.split())),
@@ -47,6 +48,7 @@ def test_spreadsheet_forms(report, content):
     ("arm,tps\nlazy,fast\n", "line 2"), ("arm,tps\nlazy,-5\n", "line 2"),
     ("arm,tps\nlazy,inf\n", "line 2"), ("arm,tps\n,5\n", "arm is empty"),
     ("arm,tps\nlazy,47,242\n", "more cells"),
+    (AWS + "Total,447953.45\n", "summary"),
     ("arm;tps\nlazy;47.242\n", "--decimal"),
     ("arm,tps\nlazy,\nnone,5\n", "no valid run"),
 ])

@@ -146,7 +146,8 @@ static void wake_forever(struct waker *waker)
 	for (;;) {
 		long slot = (now_ns() + period / 2) / period + 1;
 		/* The same jitter for all, so that no loop falls into step with us. */
-		long due = slot * period + slot * 7919 % (period / 8) - waker->early_ns, late;
+		unsigned int seed = slot;
+		long due = slot * period + rand_r(&seed) % (period / 8) - waker->early_ns, late;
 		struct timespec until = { due / NS_PER_SEC, due % NS_PER_SEC };
 
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);

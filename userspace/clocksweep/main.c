@@ -127,13 +127,15 @@ static void supervise(uint64_t ns)
 
 static void await_all(const char *what)
 {
-	uint64_t since = now_ns();
-	unsigned long seen = 0, done;
+	uint64_t since = now_ns(), seen = 0;
+	unsigned long done;
 
 	while ((done = run->phase == PHASE_SETUP ? run->ready : reaped) < started) {
-		if (done != seen)
+		uint64_t progress = done + pool_lock_acquisitions();
+
+		if (progress != seen)
 			since = now_ns();
-		seen = done;
+		seen = progress;
 		if (now_ns() - since > STALL_SECONDS * NS_PER_SEC)
 			errx(1, "%lu processes did not %s within %d s; lock holder: %d (0 is none)",
 			     started - done, what, STALL_SECONDS, pool_lock_holder());
