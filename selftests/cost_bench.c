@@ -73,6 +73,8 @@ int main(int argc, char **argv)
 	fault(BATCH);
 	pin_to(allowed_cpu(0));
 	if (!actor_fork()) {
+		/* Then exactly one of the two wakeups asks for a reschedule. */
+		sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){});
 		while (read(there[0], &byte, 1) == 1 && write(back[1], "", 1) == 1)
 			continue;
 		_exit(1);

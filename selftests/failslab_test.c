@@ -26,7 +26,8 @@ static bool fail_nth(int n)
 	return pwrite(fail_nth_fd, text, sprintf(text, "%d", n), 0) > 0 && used;
 }
 
-static void fail_each(struct __test_metadata *_metadata, const char *file, const char *value)
+static void fail_each(struct __test_metadata *_metadata, const char *file, const char *value,
+		      const char *undo)
 {
 	char *before = strdup(shield_read("status"));
 	int failures = 0, err;
@@ -34,10 +35,11 @@ static void fail_each(struct __test_metadata *_metadata, const char *file, const
 	for (int n = 1; ; n++) {
 		fail_nth(n);
 		err = shield_write(file, "%s", value);
-		if (!fail_nth(0) || !err)
+		if (!fail_nth(0))
 			break;
-		failures++;
-		ASSERT_EQ(-ENOMEM, err);
+		/* The kernel can do without some allocations. */
+		failures += !!err;
+		ASSERT_EQ(err ? -ENOMEM : 0, err ?: shield_write(file, "%s", undo));
 		ASSERT_STREQ(before, shield_read("status"));
 	}
 	EXPECT_EQ(0, err);
@@ -51,14 +53,14 @@ TEST_F_TIMEOUT(shield, failed_pid_add_changes_nothing, SLOW)
 
 	prepare(_metadata);
 	sprintf(pid, "%d", start_load(self->cpu));
-	fail_each(_metadata, "pids", pid);
+	fail_each(_metadata, "pids", pid, "clear");
 }
 
 TEST_F_TIMEOUT(shield, failed_cgroup_add_changes_nothing, SLOW)
 {
 	prepare(_metadata);
 	ASSERT_EQ(0, cgroup_write(TEST_CGROUP, "cgroup.procs", start_load(self->cpu)));
-	fail_each(_metadata, "cgroups", TEST_CGROUP);
+	fail_each(_metadata, "cgroups", TEST_CGROUP, "clear");
 }
 
 TEST_F_TIMEOUT(shield, failed_mode_change_changes_nothing, SLOW)
@@ -66,7 +68,7 @@ TEST_F_TIMEOUT(shield, failed_mode_change_changes_nothing, SLOW)
 	prepare(_metadata);
 	ASSERT_EQ(0, shield_write("mode", "off"));
 	ASSERT_EQ(0, shield_write("pids", "%d", start_load(self->cpu)));
-	fail_each(_metadata, "mode", "grace");
+	fail_each(_metadata, "mode", "grace", "off");
 }
 
 TEST_F_TIMEOUT(shield, failed_inheritance_is_counted, SLOW)

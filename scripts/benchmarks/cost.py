@@ -49,6 +49,10 @@ def _latency() -> dict[str, float]:
 
 def _module(instructions: Table, latency: Table) -> None:
     subprocess.check_call(["insmod", os.environ["PREEMPT_SHIELD_KO"]])
+    for mode in ("eager", "grace"):
+        (SHIELD / "mode").write_text(mode)
+        latency[mode] = _latency()
+
     instructions["no members"] = _instructions()
     instructions["member"] = _instructions(member=True)
     instructions["member of 10,000"] = _instructions(True, CROWD)
@@ -60,9 +64,6 @@ def _module(instructions: Table, latency: Table) -> None:
         instructions["non-member, eager"] = _instructions()
         instructions["member, eager"] = _instructions(member=True)
         other.kill()
-    for mode in ("eager", "grace"):
-        (SHIELD / "mode").write_text(mode)
-        latency[mode] = _latency()
 
 
 def measure() -> dict[str, Table]:
