@@ -89,5 +89,5 @@ TEST_F_TIMEOUT(shield, grant_is_denied_beside_a_hard_request, SLOW)
 			 2000);
 	EXPECT_GT(worst, 0);
 	EXPECT_LT(worst, OVERHEAD_NS);
-	EXPECT_GT(shield_stat("denied_hard"), denied);
+	EXPECT_GT(shield_stat("denied_hard"), denied + 10);
 }

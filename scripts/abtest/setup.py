@@ -38,7 +38,8 @@ def check_available(arm: Arm) -> None:
     if arm.pages == "thp" and not THP.exists():
         raise Unavailable("needs CONFIG_TRANSPARENT_HUGEPAGE")
     if arm.pages in HUGE_PAGE_KB and not _huge_pool(arm.pages).exists():
-        raise Unavailable(f"needs a kernel and CPU with {arm.pages} pages")
+        raise Unavailable("needs pages of that size: boot with "
+                          f"hugepagesz={arm.pages.upper()}")
 
 
 def _reserve_huge_pages(pages: str, size_mb: int) -> None:

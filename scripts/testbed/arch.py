@@ -30,7 +30,9 @@ class Arch:
 
 AMD64 = Arch("amd64", "x86_64", "x86_64", "arch/x86/boot/bzImage", "ttyS0",
              "q35,sata=off,smbus=off,i8042=off",
-             "Nehalem,+rdtscp,+pdpe1gb")
+             # Without rdrand, the first reader of /dev/urandom spins for a
+             # second to gather entropy, and starves whatever is being tested.
+             "Nehalem,+rdtscp,+pdpe1gb,+rdrand")
 ARM64 = Arch("arm64", "aarch64", "arm64", "arch/arm64/boot/Image", "ttyAMA0",
              "virt,gic-version=3", "neoverse-n1")
 

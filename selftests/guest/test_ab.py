@@ -65,9 +65,9 @@ def test_interrupt_restores_at_once(run, shield, spawn, until, tmp_path,
 
 def test_arms_that_cannot_be_given_are_reported(run, tmp_path):
     text = run("ab", "run", "--workload", "clocksweep", "--duration", 1,
-               "--rounds", 1, "--arms", "lazy,grace,huge-1g,rfc",
-               f"--sweep-options=--stride {7 << 19}", tmp_path).stdout
-    for need in ("insmod", "hugepagesz=1G", "RFC patch"):
+               "--rounds", 1, "--arms", "lazy,grace,huge-2m,huge-1g,rfc",
+               "--sweep-options=--stride 8388608", tmp_path).stdout
+    for need in ("insmod", "hugepagesz=2M", "hugepagesz=1G", "RFC patch"):
         assert need in text
 
 
