@@ -21,6 +21,9 @@ struct arm {
 #define PREEMPT SCHED_DEBUGFS "preempt"
 #define MEMBERS "--cgroup " TEST_CGROUP
 
+/* A fault there is a good part of a tick, so chance alone hits many holders. */
+#define DEBUG_KERNEL (!access("/proc/lockdep", F_OK))
+
 FIXTURE(paths) {
 	bool hrtick;
 };
@@ -87,6 +90,8 @@ TEST_F_TIMEOUT(paths, lazy_regresses, SLOW)
 	};
 	bool none = DISRUPTIVE && !knob_set(PREEMPT, "none");
 
+	if (DEBUG_KERNEL)
+		SKIP(return, "a debug kernel's faults are so slow that every model hits holders");
 	if (none) {
 		arms[0].preempt = "lazy";
 		arms[1].preempt = "lazy";
@@ -103,7 +108,7 @@ TEST_F_TIMEOUT(paths, grace_fixes_it, SLOW)
 	struct arm arms[] = { { NULL, "off", MEMBERS }, { NULL, "grace", MEMBERS } };
 
 	compare(_metadata, variant->path, arms, ARRAY_SIZE(arms));
-	EXPECT_LT(percent(arms, 1), self->hrtick ? 60 : 25);
+	EXPECT_LT(percent(arms, 1), self->hrtick || DEBUG_KERNEL ? 60 : 25);
 }
 
 TEST_F_TIMEOUT(paths, controls, SLOW)
