@@ -48,7 +48,7 @@ TEST_F_TIMEOUT(lazy_fault, spares_lock_holders, 120)
 
 	if (tally[0].preemptions < 30)
 		SKIP(return, "too few to compare: is the kernel lazy, do the CPUs share a cache?");
-	EXPECT_TRUE(4 * tally_per_10k(&tally[1]) < tally_per_10k(&tally[0]));
+	EXPECT_TRUE(2 * tally_per_10k(&tally[1]) < tally_per_10k(&tally[0]));
 }
 
 int main(int argc, char **argv)

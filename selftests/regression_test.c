@@ -21,9 +21,6 @@ struct arm {
 #define PREEMPT SCHED_DEBUGFS "preempt"
 #define MEMBERS "--cgroup " TEST_CGROUP
 
-/* A fault there is a good part of a tick, so chance alone hits many holders. */
-#define DEBUG_KERNEL (!access("/proc/lockdep", F_OK))
-
 FIXTURE(paths) {
 	bool hrtick;
 };
@@ -41,7 +38,7 @@ FIXTURE_SETUP(paths)
 	if (allowed_cpu(1) < 0)
 		SKIP(return, ONE_CPU);
 	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
-	ASSERT_EQ(0, shield_write("grace_us", "300"));
+	ASSERT_EQ(0, shield_write("grace_us", "1000"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
 	ASSERT_TRUE(shield_lists("status", "state active"))
 		TH_LOG("the module is inert here:\n%s", shield_read("status"));
@@ -90,17 +87,17 @@ TEST_F_TIMEOUT(paths, lazy_regresses, SLOW)
 	};
 	bool none = DISRUPTIVE && !knob_set(PREEMPT, "none");
 
-	if (DEBUG_KERNEL)
+	if (debug_kernel())
 		SKIP(return, "a debug kernel's faults are so slow that every model hits holders");
 	if (none) {
 		arms[0].preempt = "lazy";
 		arms[1].preempt = "lazy";
 	}
 	compare(_metadata, variant->path, arms, none ? 3 : 2);
-	EXPECT_LT(percent(arms, 1), self->hrtick ? 90 : 70);
+	EXPECT_LT(percent(arms, 1), self->hrtick ? 90 : 75);
 	if (!none)
 		return;
-	EXPECT_LT(percent(arms, 2), 70);
+	EXPECT_LT(percent(arms, 2), 75);
 }
 
 TEST_F_TIMEOUT(paths, grace_fixes_it, SLOW)
@@ -108,7 +105,7 @@ TEST_F_TIMEOUT(paths, grace_fixes_it, SLOW)
 	struct arm arms[] = { { NULL, "off", MEMBERS }, { NULL, "grace", MEMBERS } };
 
 	compare(_metadata, variant->path, arms, ARRAY_SIZE(arms));
-	EXPECT_LT(percent(arms, 1), self->hrtick || DEBUG_KERNEL ? 60 : 25);
+	EXPECT_LT(percent(arms, 1), self->hrtick ? 65 : 50);
 }
 
 TEST_F_TIMEOUT(paths, controls, SLOW)

@@ -185,3 +185,8 @@ double seconds_now(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
+
+bool debug_kernel(void)
+{
+	return !access("/proc/lockdep", F_OK);
+}

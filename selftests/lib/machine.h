@@ -27,4 +27,7 @@ int run_and_restore(int (*tests)(int, char **), int argc, char **argv);
 int allowed_cpu(int n);
 double seconds_now(void);
 
+/* Its page faults are some ten times slower. */
+bool debug_kernel(void);
+
 #endif

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,39 +70,15 @@ int sweep_run(struct sweep *sweep, const char *options)
 	return sweep_finish(sweep);
 }
 
-/*
- * The effect shows when a fault is short beside the work before it. A debug
- * kernel's faults are ten times slower, so scale the work to match.
- */
-static unsigned long work_steps(void)
-{
-	const size_t pages = 64, size = pages * getpagesize();
-	static double fault_seconds;
-
-	for (int round = fault_seconds ? 16 : 0; round < 16; round++) {
-		char *memory = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		double each, start = seconds_now();
-
-		if (memory == MAP_FAILED)
-			err(1, "mmap");
-		for (size_t i = 0; i < pages; i++)
-			memory[i * getpagesize()] = 1;
-		each = (seconds_now() - start) / pages;
-		if (!fault_seconds || each < fault_seconds)
-			fault_seconds = each;
-		munmap(memory, size);
-	}
-	return fault_seconds < 0.00001 ? 100000 : fault_seconds * 1e10;
-}
-
 void tally_run(struct tally *tally, const char *path, const char *options)
 {
 	struct sweep sweep;
 	char all[256];
 
+	/* The effect shows only when a fault is short beside the work before it. */
 	snprintf(all, sizeof(all),
-		 "--duration 1 --path %s --work %lu --client-cpus %d --backend-cpus %d %s",
-		 path, work_steps(), allowed_cpu(0), allowed_cpu(1), options);
+		 "--duration 1 --path %s --work %d --client-cpus %d --backend-cpus %d %s",
+		 path, debug_kernel() ? 1000000 : 150000, allowed_cpu(0), allowed_cpu(1), options);
 	if (sweep_run(&sweep, all))
 		errx(1, "clocksweep %s: %s", all, sweep.output);
 	tally->preemptions += text_number(sweep.output, "holder_preemptions");
