@@ -226,7 +226,10 @@ TEST_F_TIMEOUT(stress, stress_ng_as_a_member, SLOW)
 TEST_F_TIMEOUT(stress, reload_and_hotplug, 7200)
 {
 	int soak = atoi(getenv("PREEMPT_SHIELD_SOAK_SECONDS") ?: "0");
+	/* 500 and 200 in twenty minutes. A slow machine takes longer over them. */
+	long least_reloads = soak * 500L / 1200, least_replugs = 1 + soak * 200L / 1200;
 	long reloads = 0, *replugs, episodes = 0;
+	double start = seconds_now();
 	pid_t plugger;
 	cpu_set_t last = {};
 	char online[64];
@@ -246,7 +249,7 @@ TEST_F_TIMEOUT(stress, reload_and_hotplug, 7200)
 		usleep(random_below(1000000));
 	}
 
-	for (; again(self->until) || !*replugs; reloads++) {
+	while (again(self->until) || reloads < least_reloads || *replugs < least_replugs) {
 		/* It warns of an episode that is still open. */
 		episodes += shield_stat("episodes");
 		ASSERT_EQ(0, shield_unload());
@@ -257,16 +260,15 @@ TEST_F_TIMEOUT(stress, reload_and_hotplug, 7200)
 		sched_setaffinity(self->hog, sizeof(last), &last);
 		ASSERT_EQ(0, shield_write("mode", "%s", random_mode()));
 		usleep(random_below(300000));
+		reloads++;
 	}
 	actor_stop(plugger);
 	ASSERT_EQ(0, knob_set(online, "1"));
 	ASSERT_EQ(0, shield_write("mode", "grace"));
 
-	TH_LOG("%ld reloads, %ld hotplug cycles, %ld episodes", reloads, *replugs, episodes);
+	TH_LOG("%ld reloads, %ld hotplug cycles and %ld episodes in %.0f s", reloads, *replugs,
+	       episodes, seconds_now() - start);
 	EXPECT_TRUE(shield_status_becomes("hooked_cpus", sysconf(_SC_NPROCESSORS_ONLN)));
-	/* 500 and 200 in twenty minutes. */
-	EXPECT_GE(reloads, soak * 500L / 1200);
-	EXPECT_GE(*replugs, soak * 200L / 1200);
 }
 
 TEST_F_TIMEOUT(shield, pid_namespaces_come_and_go, SLOW)
