@@ -246,7 +246,8 @@ TEST_F_TIMEOUT(stress, reload_and_hotplug, 7200)
 	plugger = actor_fork();
 	while (!plugger) {
 		*replugs += !knob_set(online, "0") && !knob_set(online, "1");
-		usleep(random_below(1000000));
+		/* Hotplug holds up a reload, so leave room for those. */
+		usleep(random_below(soak ? 6000000 : 1000000));
 	}
 
 	while (again(self->until) || reloads < least_reloads || *replugs < least_replugs) {

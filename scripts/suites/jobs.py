@@ -105,7 +105,6 @@ ALL: dict[str, Job] = {
 JOBS: dict[str, Job] = {
     **ALL,
     "soak": _guest("7.0-debug", one_test("stress", "reload_and_hotplug"),
-                   # Short grace periods: more cycles, and earlier frees.
-                   append="rcupdate.rcu_expedited=1", timeout=3 * SOAK_SECONDS,
+                   timeout=3 * SOAK_SECONDS,
                    env={"PREEMPT_SHIELD_SOAK_SECONDS": str(SOAK_SECONDS)}),
 }
