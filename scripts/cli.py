@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import signal
 import sys
 from pathlib import Path
@@ -61,6 +62,8 @@ def main(name: str, body: Callable[[], int]) -> NoReturn:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         sys.exit(body())
+    except BrokenPipeError:
+        os._exit(1)  # the reader has gone, so nothing can be flushed
     except (Failure, OSError) as failure:
         sys.exit(f"{name}: {failure}")
     except KeyboardInterrupt:
