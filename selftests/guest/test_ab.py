@@ -63,7 +63,17 @@ def test_interrupt_restores_at_once(run, shield, spawn, until, tmp_path,
     assert machine_state() == before
 
 
-def test_arms_that_cannot_be_given_are_reported(run, tmp_path):
+@pytest.fixture
+def overcommit():
+    knob = Path("/proc/sys/vm/overcommit_memory")
+    before = knob.read_text()
+    knob.write_text("1")
+    yield
+    knob.write_text(before)
+
+
+def test_arms_that_cannot_be_given_are_reported(run, overcommit, tmp_path):
+    # The pool is sparse and larger than memory: only small pages can back it.
     text = run("ab", "run", "--workload", "clocksweep", "--duration", 1,
                "--rounds", 1, "--arms", "lazy,grace,huge-2m,huge-1g,rfc",
                "--sweep-options=--stride 8388608", tmp_path).stdout
