@@ -12,6 +12,7 @@ from cli import Failure
 
 from . import plain
 from .analysis import METRICS
+from .arms import ARMS
 from .store import Record
 
 COLOURS = {"better": "#1b7f5c", "worse": "#c2452d", "baseline": "#30343b"}
@@ -34,20 +35,30 @@ def _axes(height: float) -> Any:
     except ImportError:
         raise Failure("plots need matplotlib: install python3-matplotlib, or "
                       "copy the folder to a machine that has it") from None
-    axes = Figure(figsize=(8, height), layout="constrained").subplots()
+    axes = Figure(figsize=(9, height), layout="constrained").subplots()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
 def _svg(axes: Any) -> bytes:
+    from matplotlib import rc_context
     out = io.BytesIO()
-    axes.figure.savefig(out, format="svg", metadata={"Date": None})
+    # Text stays text, and the same results give the same file.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ab"}):
+        axes.figure.savefig(out, format="svg",
+                            metadata={"Date": None, "Creator": None})
     return out.getvalue()
 
 
 def _literal(text: str) -> str:
     """Keep matplotlib from reading a name as mathematics."""
     return text.replace("$", r"\$")
+
+
+def _label(report: Record, arm: str) -> str:
+    """Explain the name, unless it is from a CSV and may mean anything."""
+    known = report["plan"] and arm in ARMS
+    return _literal(f"{ARMS[arm].about} ({arm})" if known else arm)
 
 
 def metric_plot(report: Record, name: str) -> bytes:
@@ -61,11 +72,14 @@ def metric_plot(report: Record, name: str) -> bytes:
         if row["mean_interval"]:
             axes.hlines(y + 0.25, *row["mean_interval"], color="black",
                         linewidth=0.8)
-    axes.set_yticks(range(len(rows)), [_literal(arm) for arm in rows])
+        axes.annotate(plain.number(row["mean"]), (1.01, y), va="center",
+                      xycoords=("axes fraction", "data"))
+    axes.set_yticks(range(len(rows)), [_label(report, arm) for arm in rows])
     axes.invert_yaxis()
     title, more_is_better = METRICS[name]
     axes.set_xlabel(f"{title} ({'more' if more_is_better else 'less'} is "
-                    "better)\nbar: mean, line: its 95% interval, dots: runs")
+                    "better)\nbar and figure: mean, line: its 95% interval, "
+                    "dots: runs")
     axes.set_title(_literal("\n".join(report["machines"])), fontsize=9)
     return _svg(axes)
 

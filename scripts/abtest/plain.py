@@ -36,7 +36,7 @@ def cells(rows: Record) -> list[list[str]]:
             number(row["mean"]),
             "-" if row["ratio"] is None else factor(row["ratio"]) + "x",
             " to ".join(map(factor, interval)) if interval else "-",
-            f"{row['recovered']:.0%}" if "recovered" in row else "",
+            f"{round(100 * row['recovered'])}%" if "recovered" in row else "",
             row["verdict"]])
     if not any("recovered" in row for row in rows.values()):
         table = [line[:6] + line[7:] for line in table]

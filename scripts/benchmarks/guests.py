@@ -45,7 +45,7 @@ def ab(kernel: str, output: Path, runs: dict[str, Sequence[str]],
     huge = any("all" in options for options in runs.values())
     machine = guest.Guest(
         KERNELS[kernel], memory_mb=8192, shares=[output], timeout=7200,
-        append="hugepagesz=1G hugepages=1" if huge else "")
+        append="hugepagesz=1G hugepages=2" if huge else "")
     if guest.run(machine, ["sh", "-ec", "\n".join(script)], sys.stderr.buffer):
         raise Failure(f"a run failed: see 'scripts/ab report' on {output}/*")
     return {name: analysis.analyse(output / name) for name in runs}

@@ -115,9 +115,12 @@ def kernels(output: Path) -> Iterator[Target]:
 
 
 def rivals(output: Path) -> Iterator[Target]:
-    """every arm of clocksweep, on 7.0"""
-    list(_reports("7.0", output, {"rivals": sweep("all", rounds=5,
-                                                  duration=2)}))
+    """every other remedy, on 7.0"""
+    arms = ("lazy,full,none,eager,grace,huge-2m,huge-1g,thp,prewarm,batch,"
+            "slice")
+    list(_reports("7.0", output, {
+        "rivals": sweep("all", rounds=5, duration=2),
+        "rivals-postgresql": pgbench(arms, 3)}, SCALE))
     return iter(())
 
 
