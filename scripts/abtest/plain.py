@@ -7,7 +7,7 @@ import textwrap
 from typing import Sequence
 
 from .analysis import METRICS
-from .arms import CLOCKSWEEP
+from .arms import ARMS, CLOCKSWEEP
 from .store import Record
 
 WIDTH = 75
@@ -80,9 +80,11 @@ def method(report: Record) -> list[str]:
                 "{threads} threads, scale {scale}, fillfactor {fillfactor}, "
                 "{shared_buffers_mb} MB cold pool, placement {placement} "
                 "{pg_settings}").format(" and ".join(versions), **plan).strip()
-    return [*report["machines"], what,
-            "{rounds} interleaved rounds of {duration} s, seed {seed}, "
-            "grace_us {grace_us}, max_us {max_us}".format(**plan)]
+    how = "{rounds} interleaved rounds of {duration} s, seed {seed}"
+    if any(ARMS[arm].needs_module for arm in report["metrics"]["tps"]
+           if arm in ARMS):
+        how += ", grace_us {grace_us}, max_us {max_us}"
+    return [*report["machines"], what, how.format(**plan)]
 
 
 def notes(report: Record) -> list[str]:
