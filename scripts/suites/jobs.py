@@ -58,8 +58,13 @@ def _install() -> Score:
     with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
         step("building the deb", roots.in_toolbox(["make", "deb",
                                                    f"O={folder}"]))
+        deb, origin = next(Path(folder).iterdir()), Path(folder, "origin.git")
+        # A worktree's objects are elsewhere, where the guest cannot see them.
+        step("exporting the last commit", [
+            "git", "clone", "--bare", "--depth=1", cache.PROJECT.as_uri(),
+            origin])
         return _guest("stock", _pytest("install"), systemd=True, timeout=3600,
-                      env={"DEB": str(next(Path(folder).iterdir())),
+                      env={"DEB": str(deb), "ORIGIN": origin.as_uri(),
                            "OLD_HEADERS": str(old),
                            "OLD_RELEASE": KERNELS["6.12"].release()})()
 

@@ -84,11 +84,10 @@ def test_deb(run, ctl, main_job, leftovers):
     assert leftovers() == [] and not LOADED.exists()
 
 
-def test_make_install_outlives_the_checkout(run, top, tmp_path, main_job,
-                                            leftovers):
+def test_make_install_outlives_the_checkout(run, tmp_path, main_job, leftovers):
     def clone():
         run("git", "config", "--global", "safe.directory", "*")
-        run("git", "clone", "--depth=1", f"file://{top}", tmp_path / "clone")
+        run("git", "clone", os.environ["ORIGIN"], tmp_path / "clone")
         return tmp_path / "clone"
 
     run("make", "-j2", "-C", clone(), "install")
