@@ -84,7 +84,8 @@ def test_deb(run, ctl, main_job, leftovers):
     assert leftovers() == [] and not LOADED.exists()
 
 
-def test_make_install_outlives_the_checkout(run, tmp_path, main_job, leftovers):
+def test_make_install_outlives_the_checkout(run, tmp_path, main_job,
+                                            leftovers):
     def clone():
         run("git", "config", "--global", "safe.directory", "*")
         run("git", "clone", os.environ["ORIGIN"], tmp_path / "clone")

@@ -176,6 +176,7 @@ int main(int argc, char **argv)
 	pool_create();
 	spinlock_open_log();
 	prepare_to_fork();
+	watch_choose();
 
 	for (unsigned long id = 0; id < opt.clients; id++) {
 		unsigned long first = id * opt.backends / opt.clients;

@@ -6,6 +6,7 @@
 #include "options.h"
 #include "pool.h"
 #include "run.h"
+#include "watch.h"
 
 #define FORMAT_VERSION 1
 
@@ -122,6 +123,7 @@ void report(double seconds)
 	locked_faults = opt.path == PATH_SWEEP ? 0 : backends.faults;
 
 	put_options();
+	put_word("counted_by", watch_method());
 	put_ratio("seconds", seconds, 1);
 	put_count("requests", clients.in_time);
 	put_ratio("tps", clients.in_time, seconds);

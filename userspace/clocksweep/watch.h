@@ -5,6 +5,8 @@
 #include <stdbool.h>
 
 void watch_take_over_from_libc(char **argv);
+void watch_choose(void);
+const char *watch_method(void);
 void watch_register(void);
 void watch_begin(void);
 bool watch_end(void);
