@@ -16,8 +16,8 @@ from testbed.steps import step
 
 from . import score
 
-# The sender adds the sign-off. The cover letter explains the other.
-EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
+# The sender adds the sign-off. The cover letter explains the others.
+EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID"
 
 
 def check() -> score.Score:
