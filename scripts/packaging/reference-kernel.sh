@@ -24,7 +24,8 @@ work=$(mktemp -d "$out/reference-kernel.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 rsync -a --exclude=/.git "$source/" "$work/linux"
 cd "$work/linux"
-make mrproper
+# Only when needed: it fails in a tree from which a distribution removed files.
+[ ! -d include/config ] || make mrproper
 
 sed -i -f "$here/../testbed/configs/dynamic-none.sed" kernel/sched/{core,debug}.c
 for file in kernel/sched/{core,debug}.c; do
