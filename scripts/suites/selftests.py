@@ -4,9 +4,10 @@
 from benchmarks.guests import LOAD
 
 
-def kselftests(programs: str = "") -> str:
+def kselftests(programs: str = "", cpus: str = "") -> str:
     chosen = f" TESTS='{programs}'" if programs else ""
-    return f"{LOAD}; make -sC selftests run_tests{chosen}"
+    pinned = f"taskset -c {cpus} " if cpus else ""
+    return f"{LOAD}; {pinned}make -sC selftests run_tests{chosen}"
 
 
 def one_test(program: str, name: str) -> str:
