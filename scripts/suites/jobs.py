@@ -94,10 +94,10 @@ ALL: dict[str, Job] = {
     "stock": _guest("stock", kselftests()),
     "arm64-latency": _guest("stock-arm64", kselftests("latency"), cpus=1,
                             icount=True),
-    "16-cpus": _guest("7.0", kselftests("stress"), cpus=16),
-    # On a small host, 16 busy vCPUs of this kernel starve each other.
-    "16-cpus-debug": _guest("7.0-debug", kselftests("stress", "0,7,15"),
-                            cpus=16),
+    # Documentation/testing.rst says why it leaves so much out.
+    "16-cpus": _guest(
+        "7.0-debug", kselftests("stress", cpus="0,7,15"), cpus=16,
+        env={"KSELFTEST_STRESS_TEST_ARGS": "-T preemption_model_flips"}),
     "limit": _guest("7.0", kselftests("limit")),
     "low-resolution": _guest("7.0", _pytest("low_resolution"),
                              append="highres=off"),

@@ -133,12 +133,23 @@ static long now_ns(void)
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
 }
 
+static void unpin(void)
+{
+	cpu_set_t all;
+
+	memset(&all, 0xff, sizeof(all));
+	if (sched_setaffinity(0, sizeof(all), &all))
+		err(1, "cannot run on every CPU");
+}
+
 static void wake_forever(struct waker *waker)
 {
 	long period = waker->period_us * 1000L;
 
-	/* The kernel refuses to pin a deadline task. */
-	if (waker->policy != SCHED_DEADLINE)
+	/* The kernel admits a deadline task only if it may run anywhere. */
+	if (waker->policy == SCHED_DEADLINE)
+		unpin();
+	else
 		pin_to(waker->cpu);
 	prctl(PR_SET_TIMERSLACK, 1);
 	set_policy(waker->policy, period);
