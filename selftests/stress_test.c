@@ -67,7 +67,9 @@ TEST_F_TIMEOUT(stress, every_class_of_waker_keeps_running, SLOW)
 		wakers[i] = start_waker((struct waker){
 			.cpu = self->last_cpu, .policy = policies[i], .period_us = 11000 + 900 * i
 		});
-	EXPECT_TRUE(shield_stat_grows("ended_hard", 20));
+	/* One by one: on a starved vCPU, a wakeup seldom meets an open grant. */
+	for (int i = 0; i < 20; i++)
+		ASSERT_TRUE(shield_stat_grows("ended_hard", 1));
 	EXPECT_TRUE(shield_stat_grows("episodes", 200));
 	for (size_t i = 0; i < ARRAY_SIZE(policies); i++)
 		EXPECT_GT(wakers[i]->wakeups, 0);
