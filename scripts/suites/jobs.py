@@ -103,6 +103,8 @@ ALL: dict[str, Job] = {
                              append="highres=off"),
     "6.12": _guest("6.12", _pytest("doctor")),
     "install": _install,
+    "rpm": _guest("stock",
+                  f"{PYTEST} selftests/host/test_build.py::test_rpm_builds"),
     "smoke": _guest("7.0", _pytest("smoke"), memory_mb=8192,
                     append="hugepagesz=1G hugepages=1"),
     "arm64-smoke": _arm64_smoke,
