@@ -39,7 +39,7 @@ static inline bool ps_cgroup_is_dead(const struct cgroup *cgroup)
 static inline void ps_publish_lazy_flag(struct task_struct *task)
 {
 	set_tsk_thread_flag(task, TIF_NEED_RESCHED_LAZY);
-	/* The flag must be visible before the IPI that makes @task read it. */
+	/* The flag must be visible before whatever we do to make @task read it. */
 	smp_mb__after_atomic();
 }
 

@@ -16,7 +16,6 @@ void ps_eager_kick(struct task_struct *task, int cpu)
 	if (cpu == smp_processor_id())
 		return;
 
-	ps_publish_lazy_flag(task);
 	kick_process(task);
 	ps_stat_inc(PS_KICKED);
 	trace_shield_kick(task->pid, cpu);

@@ -36,16 +36,57 @@ static DEFINE_PER_CPU_ALIGNED(struct ps_fault_cpu, fault_cpus);
 static struct cpumask returned_cpus;
 static int hotplug_state;
 
+static void start_events(struct ps_fault_cpu *state)
+{
+	for (int i = 0; i < ARRAY_SIZE(event_ids); i++)
+		state->events[i]->pmu->start(state->events[i], 0);
+	WRITE_ONCE(state->armed, true);
+}
+
+static void stop_events(struct ps_fault_cpu *state)
+{
+	WRITE_ONCE(state->armed, false);
+	for (int i = 0; i < ARRAY_SIZE(event_ids); i++)
+		state->events[i]->pmu->stop(state->events[i], 0);
+}
+
+/*
+ * The events run, but no request is pending. schedule() can itself ask the
+ * outgoing member to reschedule, after it has stopped them, and perf starts
+ * them whenever it reschedules them. Stop them, unless a request races with us:
+ *
+ *	here			a request, on another CPU
+ *	stop_events()		set the lazy flag
+ *	smp_mb()		smp_mb()
+ *	read the lazy flag	start_events()
+ */
+static void stop_stray_events(void)
+{
+	struct ps_fault_cpu *state = this_cpu_ptr(&fault_cpus);
+
+	/* Pairs with the release in hook_cpu(). */
+	if (!smp_load_acquire(&state->usable))
+		return;
+	stop_events(state);
+	/* Pairs with the barrier in ps_publish_lazy_flag(). */
+	smp_mb();
+	if (test_thread_flag(TIF_NEED_RESCHED_LAZY))
+		start_events(state);
+}
+
 static void fault_ended(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	enum ps_mode mode;
 
-	/* perf starts the events itself whenever it reschedules them. */
-	this_cpu_write(fault_cpus.armed, true);
-
-	if (!test_thread_flag(TIF_NEED_RESCHED_LAZY))
+	if (!test_thread_flag(TIF_NEED_RESCHED_LAZY)) {
+		if (!ps_grace_in_episode())
+			stop_stray_events();
 		return;
+	}
+
+	/* In case perf has started the events itself. */
+	this_cpu_write(fault_cpus.armed, true);
 
 	/* The mode is read with interrupts off: see ps_grace_repay_all(). */
 	guard(irqsave)();
@@ -61,11 +102,8 @@ void ps_fault_arm(int cpu)
 	lockdep_assert_preemption_disabled();
 
 	/* Pairs with the release in hook_cpu(). */
-	if (!smp_load_acquire(&state->usable))
-		return;
-	for (int i = 0; i < ARRAY_SIZE(event_ids); i++)
-		state->events[i]->pmu->start(state->events[i], 0);
-	WRITE_ONCE(state->armed, true);
+	if (smp_load_acquire(&state->usable))
+		start_events(state);
 }
 
 /*
@@ -77,11 +115,8 @@ void ps_fault_disarm(void)
 	struct ps_fault_cpu *state = this_cpu_ptr(&fault_cpus);
 
 	/* The acquire pairs with the release in hook_cpu(). */
-	if (likely(!READ_ONCE(state->armed)) || !smp_load_acquire(&state->usable))
-		return;
-	WRITE_ONCE(state->armed, false);
-	for (int i = 0; i < ARRAY_SIZE(event_ids); i++)
-		state->events[i]->pmu->stop(state->events[i], 0);
+	if (unlikely(READ_ONCE(state->armed)) && smp_load_acquire(&state->usable))
+		stop_events(state);
 }
 
 static void release_events(struct ps_fault_cpu *state)

@@ -93,6 +93,11 @@ void ps_grace_fault(unsigned long ip, unsigned long address, bool may_grant)
 	ps_report_fault(ip, address, verdict, length);
 }
 
+bool ps_grace_in_episode(void)
+{
+	return this_cpu_read(episodes.grants);
+}
+
 static void end_episode(struct ps_episode *episode, enum ps_stat how)
 {
 	u64 delay = ktime_sub(ktime_get(), episode->start);

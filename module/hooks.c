@@ -29,6 +29,7 @@ static void probe_need_resched(void *data, struct task_struct *task, int cpu, in
 	if (tif != TIF_NEED_RESCHED_LAZY || mode == PS_MODE_OFF || !ps_is_member(task))
 		return;
 
+	ps_publish_lazy_flag(task);
 	if (mode == PS_MODE_EAGER)
 		ps_eager_kick(task, cpu);
 	else

@@ -85,13 +85,20 @@ def _findings(metrics: Record, reference: str) -> list[str]:
     return found
 
 
+def _how_it_ran(environment: Record) -> str:
+    model = environment.get("lockstep")
+    if model:
+        return ("simulated in lock-step (turn {turn_ns} ns, line {line_ns} "
+                "ns, isb {isb_ns} ns)".format(**model))
+    return {True: "emulated", False: "not emulated",
+            None: "in QEMU, perhaps emulated"}[environment["emulated"]]
+
+
 def _machines(records: list[Record]) -> list[str]:
-    kinds = {True: "emulated", False: "not emulated",
-             None: "in QEMU, perhaps emulated"}
     return sorted({
         f"Linux {env['kernel']} {env['arch']}, {env['cpus']} CPUs, "
         f"HZ {env['hz']}, {'' if env['hrtick'] else 'NO_'}HRTICK, "
-        f"{kinds[env['emulated']]}"
+        f"{_how_it_ran(env)}"
         for env in (r.get("environment") for r in records) if env})
 
 

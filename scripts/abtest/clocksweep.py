@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import shlex
@@ -31,12 +30,15 @@ class Clocksweep:
         self._program = shutil.which(
             "clocksweep", path=f"{os.environ.get('PATH', '')}:{built}") or ""
 
+    def _dry_run(self) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [self._program, *self._options, "--dry-run", "--json"],
+            capture_output=True, text=True, check=False)
+
     def problems(self) -> list[str]:
         if not self._program:
             return ["clocksweep is not on PATH: run 'make tools'"]
-        # It parses what comes before --version, and then stops.
-        trial = subprocess.run([self._program, *self._options, "--version"],
-                               capture_output=True, text=True, check=False)
+        trial = self._dry_run()
         return [trial.stderr.strip()] if trial.returncode else []
 
     def check_available(self, arm: Arm) -> None:
@@ -52,11 +54,8 @@ class Clocksweep:
         """Each run makes its own pool."""
 
     def shared_mb(self, arm: Arm) -> int:
-        parser = argparse.ArgumentParser(add_help=False)
-        parser.add_argument("--buffers", type=int, default=1024)
-        parser.add_argument("--stride", type=int, default=65536)
-        pool = parser.parse_known_args(self._options)[0]
-        return int(-(-pool.buffers * pool.stride // 2**20))
+        pool = json.loads(self._dry_run().stdout)
+        return int(-(-pool["buffers"] * pool["stride"] // 2**20))
 
     def run(self, trial: Trial) -> Record:
         log = trial.folder / "clocksweep.json"

@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pwd
+import re
 import shlex
 import shutil
 import signal
@@ -48,6 +49,7 @@ class Cluster:
         if len(version) < 3:
             raise Failure(f"{programs}/postgres does not run")
         self.version = version[2]
+        self.major_version = int(re.split(r"\D", self.version)[0])
         self.bin, self._plan = programs, plan
         self.folder = folder / (f"pg{self.version}-scale{plan.scale}"
                                 f"-fill{plan.fillfactor}")

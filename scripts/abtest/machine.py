@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import gzip
+import json
 import os
 import platform
 import re
@@ -95,6 +96,8 @@ def environment() -> dict[str, Any]:
         "cpus": os.cpu_count(), "cpu_model": model[1] if model else None,
         "product": read("/sys/class/dmi/id/product_name"),
         "memory_mb": meminfo_kb("MemTotal") // 1024, "emulated": _emulated(),
+        "lockstep": json.loads(os.environ.get("PREEMPT_SHIELD_LOCKSTEP",
+                                              "null")),
         "preempt": preempt_mode(), "hrtick": feature("HRTICK"),
         "module": read("/sys/module/preempt_shield/version") or None,
         "boot_id": boot_id(),

@@ -8,27 +8,33 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Sequence
 
 from . import machine
 from .process import Argv
 from .store import Record
 
-SLEEP_EVENT = "syscalls:sys_enter_clock_nanosleep"
-SPIN_FUNCTIONS = ("s_lock", "perform_spin_delay", "spinlock_wait")
-SAMPLES_PER_SECOND = 49
+# A spinlock backs off by pg_usleep(), which changed its system call in 16.
+NANOSLEEP = ("syscalls:sys_enter_clock_nanosleep", 'comm == "postgres"')
+SELECT = ("syscalls:sys_enter_pselect6", 'comm == "postgres" && n == 0')
+
+# On arm64 the swap itself can be a function of the compiler's library.
+SPINNING = re.compile(r"s_lock|perform_spin_delay|spinlock_wait|"
+                      r"__aarch64_swp4_\w+")
 
 
 def can_count_sleeps() -> bool:
-    event = Path("/sys/kernel/tracing/events", *SLEEP_EVENT.split(":"))
+    event = Path("/sys/kernel/tracing/events", *NANOSLEEP[0].split(":"))
     return bool(shutil.which("perf")) and event.exists()
 
 
-def sleep_counter(counts: Path) -> Argv:
-    """Return a command prefix. A spinlock backs off by clock_nanosleep()."""
+def sleep_counter(counts: Path, major_version: int) -> Argv:
+    """Return a command prefix that counts PostgreSQL's backoff sleeps."""
     if not can_count_sleeps():
         return []
-    return ["perf", "stat", "-a", "-x", ",", "-o", counts, "-e", SLEEP_EVENT,
-            "--filter", 'comm == "postgres"', "--"]
+    event, only = NANOSLEEP if major_version >= 16 else SELECT
+    return ["perf", "stat", "-a", "-x", ",", "-o", counts, "-e", event,
+            "--filter", only, "--"]
 
 
 def sleeps(counts: Path) -> int | None:
@@ -36,9 +42,11 @@ def sleeps(counts: Path) -> int | None:
     return int(match[1]) if match else None
 
 
-def profiler(data: Path) -> Argv:
-    return ["perf", "record", "-q", "-a", "-g", "-N", "-e", "cpu-clock", "-F",
-            str(SAMPLES_PER_SECOND), "-o", data, "--"]
+def profiler(data: Path, seconds: float) -> Argv:
+    """Return a command prefix that samples often enough for a run so long."""
+    per_second = 49 if seconds >= 1 else 499
+    return ["perf", "record", "-q", "-a", "-g", "-N", "-e", "cpu-clock",
+            "-F", str(per_second), "-k", "CLOCK_REALTIME", "-o", data, "--"]
 
 
 def summarise(script: str) -> Record:
@@ -46,9 +54,9 @@ def summarise(script: str) -> Record:
     stacks = [[line.split(maxsplit=1)[-1] for line in block.splitlines()
                if line.strip()] for block in script.split("\n\n")]
     stacks = [stack for stack in stacks if stack]
-    spinning = [stack for stack in stacks if stack[0] in SPIN_FUNCTIONS]
+    spinning = [stack for stack in stacks if SPINNING.fullmatch(stack[0])]
     callers = collections.Counter(
-        next((name for name in stack if name not in SPIN_FUNCTIONS),
+        next((name for name in stack if not SPINNING.fullmatch(name)),
              "[unknown]") for stack in spinning)
     return {"samples": len(stacks),
             "s_lock_share": len(spinning) / max(1, len(stacks)),
@@ -56,8 +64,10 @@ def summarise(script: str) -> Record:
                         for name, count in callers.most_common(5)}}
 
 
-def profile(data: Path) -> Record:
+def profile(data: Path, window: Sequence[float] = ()) -> Record:
+    """Summarise all samples, or those between two times since the epoch."""
+    only = ["--time", "{:.6f},{:.6f}".format(*window)] if window else []
     return summarise(subprocess.run(
         ["perf", "script", "-f", "-i", data, "-F", "ip,sym", "--no-inline",
-         "--max-stack", "4"],
+         "--max-stack", "4", *only],
         capture_output=True, text=True, errors="replace", check=False).stdout)

@@ -5,9 +5,10 @@ from __future__ import annotations
 
 import argparse
 import random
+import re
 import shlex
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any
+from typing import Any, Callable
 
 import cli
 
@@ -30,7 +31,9 @@ class Plan:
     arms: str = _setting("lazy,lazy-aa,none,eager,grace,huge-2m",
                          "with commas, the baseline first; or 'all'")
     rounds: int = _setting(3, "runs of each arm")
-    duration: int = _setting(1200, "seconds per run")
+    duration: float = _setting(1200, "seconds per run, such as 1200 or 0.25")
+    warmup: int = _setting(0, "transactions per pgbench client before the "
+                           "scored seconds begin", 0)
     seed: int = _setting(1, "for the order and the workload", 0)
     grace_us: int = _setting(50, "the module's grace_us", 5)
     max_us: int = _setting(250, "the module's max_us", 5)
@@ -50,6 +53,7 @@ class Plan:
                               "separate CPUs", choices=("free", "split"))
     pg_bin: str = _setting("", "PostgreSQL's bin folder (default: found)")
     other_bin: str = _setting("", "the bin folder for the arm other-build")
+    preload: str = _setting("", "the shared library for the arm preload")
     pg_user: str = _setting("postgres", "who runs the server")
     pg_settings: str = _setting("", "more settings, as 'NAME=VALUE ...'")
     sweep_options: str = _setting("", "more options for clocksweep, as "
@@ -58,6 +62,11 @@ class Plan:
     @property
     def arm_names(self) -> list[str]:
         return self.arms.split(",")
+
+    @property
+    def windowed(self) -> bool:
+        """Return whether pgbench's own summary cannot give the score."""
+        return bool(self.warmup or self.duration % 1)
 
     def order(self) -> list[tuple[int, str]]:
         """Each round is shuffled, the same way for the same seed."""
@@ -74,17 +83,28 @@ PRESETS = {
 }
 
 
+def _seconds(text: str) -> float:
+    """Keep a whole number whole, as stored plans have always had it."""
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text) or float(text) < 0.01:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a number of seconds from 0.01 to 999999")
+    seconds = float(text)
+    return int(seconds) if seconds.is_integer() else seconds
+
+
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", choices=PRESETS,
                         help="default: aws, or what the folder was started "
                              "with")
     for setting in fields(Plan):
-        meta, whole = setting.metadata, isinstance(setting.default, int)
+        meta = setting.metadata
+        parsers: dict[object, Callable[[str], object]] = {
+            "int": cli.at_least(meta["lowest"]), "float": _seconds, "str": str}
+        metavar = "TEXT" if setting.type == "str" else "N"
         parser.add_argument(
             "--" + setting.name.replace("_", "-"), help=meta["about"],
-            choices=meta["choices"],
-            type=cli.at_least(meta["lowest"]) if whole else str,
-            metavar=None if meta["choices"] else "N" if whole else "TEXT")
+            choices=meta["choices"], type=parsers[setting.type],
+            metavar=None if meta["choices"] else metavar)
 
 
 def _check(plan: Plan) -> None:
@@ -100,6 +120,8 @@ def _check(plan: Plan) -> None:
     if plan.grace_us > 1000 or plan.max_us > 2000 or plan.fillfactor > 100:
         raise ValueError("the most is 1000 for --grace-us, 2000 for --max-us "
                          "and 100 for --fillfactor")
+    if plan.warmup and plan.workload != POSTGRESQL:
+        raise ValueError(f"--warmup is an option of {POSTGRESQL} only")
     shlex.split(plan.sweep_options)
     for setting in shlex.split(plan.pg_settings):
         if "=" not in setting:

@@ -3,16 +3,20 @@
 
 from __future__ import annotations
 
+import fileinput
+import math
 import os
 import pwd
 import resource
+import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from cli import Failure
 
-from . import cluster, machine, perf, pgbench, process, setup
+from . import cluster, machine, perf, pgbench, process, settings, setup, window
 from .arms import LONG_SLICE_US, Arm, Invalid, Unavailable
 from .plan import Plan
 from .store import Record
@@ -21,6 +25,15 @@ from .workload import Trial
 MB_PER_SCALE = 15  # table and index, at fillfactor 100
 BACKEND_MB = 4
 CONNECT_SECONDS = 600
+# Write the pid to the file that follows, and become the command after that.
+NOTE_PID = ("sh", "-c", 'echo $$ >"$0" && exec "$@"')
+
+
+def _summary(log: Path, status: int) -> Record:
+    result = pgbench.parse_file(log)
+    if status or not result["valid"]:
+        raise Invalid(result["reason"] or process.tail(log))
+    return result
 
 
 class Postgresql:
@@ -81,6 +94,8 @@ class Postgresql:
     def check_available(self, arm: Arm) -> None:
         if arm.remedy == "other-build" and not self._plan.other_bin:
             raise Unavailable("needs --other-bin")
+        if arm.remedy == "preload" and not Path(self._plan.preload).is_file():
+            raise Unavailable("needs --preload, and the file that it names")
         if arm.remedy == "prewarm" and self._clusters and not any(
                 self._cluster(arm).bin.parent.glob("lib*/**/pg_prewarm.so")):
             raise Unavailable("needs pg_prewarm: install PostgreSQL's contrib")
@@ -136,27 +151,72 @@ class Postgresql:
         if arm.remedy == "slice" and machine.numbers(machine.read(
                 proc / "sched")).get("se.slice") != LONG_SLICE_US * 1000:
             raise Invalid("the server did not get its long slice")
+        if arm.remedy == "preload" and (
+                self._library(arm) not in machine.read(proc / "maps")):
+            raise Invalid("the server did not load the library")
 
-    def _pgbench(self, trial: Trial) -> Record:
-        plan, log = self._plan, trial.folder / "pgbench.log"
-        counts = trial.folder / "sleeps.csv"
-        command = self._cluster(trial.arm).client(
+    def _library(self, arm: Arm) -> str:
+        wanted = arm.remedy == "preload"
+        return str(Path(self._plan.preload).resolve()) if wanted else ""
+
+    def _command(self, trial: Trial, *options: str) -> process.Argv:
+        plan = self._plan
+        return self._cluster(trial.arm).client(
             "pgbench", "-n", "-b", plan.script, "-M", plan.protocol,
             "-c", str(plan.clients), "-j", str(plan.threads),
-            "-T", str(plan.duration), "-P", str(max(1, plan.duration // 120)),
-            f"--random-seed={trial.seed}")
+            f"--random-seed={trial.seed}", *options)
+
+    def _whole_run(self, trial: Trial, watcher: process.Argv,
+                   log: Path) -> Record:
+        seconds = int(self._plan.duration)
+        command = self._command(trial, "-T", str(seconds),
+                                "-P", str(max(1, seconds // 120)))
         status = process.Context(cpus=self._cpus()[0]).run(
-            [*(trial.profiler or perf.sleep_counter(counts)), *command], log,
-            plan.duration + CONNECT_SECONDS)
-        result = pgbench.parse_file(log)
-        if status or not result["valid"]:
-            raise Invalid(result["reason"] or process.tail(log))
-        metrics = {"tps": result["tps"], "latency_ms": result["latency_ms"],
-                   "backoff_sleeps": perf.sleeps(counts)}
-        return {"metrics": {name: value for name, value in metrics.items()
-                            if value is not None},
-                "progress": result["progress"],
-                "postgresql": self._cluster(trial.arm).version}
+            [*watcher, *command], log, seconds + CONNECT_SECONDS)
+        result = _summary(log, status)
+        return {"metrics": {"tps": result["tps"],
+                            "latency_ms": result["latency_ms"]},
+                "progress": result["progress"]}
+
+    def _window(self, trial: Trial, watcher: process.Argv, log: Path,
+                scratch: Path) -> Record:
+        plan, pid_file = self._plan, scratch / "pid"
+        warmup = max(1, plan.warmup * plan.clients)
+        longest = math.ceil(plan.duration) + CONNECT_SECONDS
+        command = [*watcher, *NOTE_PID, pid_file, *self._command(
+            trial, "-T", str(longest), "--log",
+            f"--log-prefix={scratch / window.LOG_PREFIX}")]
+        with process.Context(cpus=self._cpus()[0]).running(command,
+                                                           log) as child:
+            window.wait_for(warmup, scratch, min(plan.threads, plan.clients),
+                            lambda: child.poll() is None)
+            try:
+                child.wait(plan.duration)
+            except subprocess.TimeoutExpired:
+                # This is how pgbench tells itself that its time is up.
+                os.kill(int(pid_file.read_text()), signal.SIGALRM)
+            _summary(log, process.finish(child, log, CONNECT_SECONDS))
+        with fileinput.input(window.logs(scratch)) as lines:
+            scored = window.score(lines, warmup, plan.duration)
+        return {"metrics": {"tps": scored.tps,
+                            "latency_ms": scored.latency_ms},
+                "window": [scored.start, scored.end]}
+
+    def _pgbench(self, trial: Trial) -> Record:
+        server, log = self._cluster(trial.arm), trial.folder / "pgbench.log"
+        counts = trial.folder / "sleeps.csv"
+        watcher = trial.profiler or perf.sleep_counter(counts,
+                                                       server.major_version)
+        if self._plan.windowed:
+            with tempfile.TemporaryDirectory(prefix="ab-log-") as scratch:
+                settings.will_undo("remove", Path(scratch))
+                found = self._window(trial, watcher, log, Path(scratch))
+        else:
+            found = self._whole_run(trial, watcher, log)
+        metrics = {**found["metrics"], "backoff_sleeps": perf.sleeps(counts)}
+        return {**found, "postgresql": server.version,
+                "metrics": {name: value for name, value in metrics.items()
+                            if value is not None}}
 
     def run(self, trial: Trial) -> Record:
         arm, server = trial.arm, self._cluster(trial.arm)
@@ -164,7 +224,8 @@ class Postgresql:
         extra = (["huge_pages=on", f"huge_page_size={page_kb}kB"] if page_kb
                  else ["huge_pages=off"])
         context = process.Context(cgroup=trial.cgroup, cpus=self._cpus()[1],
-                                  remedy=arm.remedy)
+                                  remedy=arm.remedy,
+                                  preload=self._library(arm))
         server.reset()
         try:
             with server.serving(context, extra,

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import pwd
@@ -10,7 +11,7 @@ import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence, Union
+from typing import Iterator, Sequence, Union
 
 from cli import Failure
 
@@ -39,6 +40,7 @@ class Context:
     cpus: frozenset[int] = frozenset()
     remedy: str = ""
     cwd: Path | None = None
+    preload: str = ""
 
     def _enter(self) -> None:
         if self.cgroup:
@@ -61,29 +63,45 @@ class Context:
         # PGHOST and the like must not lead to somebody else's cluster.
         env = {name: value for name, value in os.environ.items()
                if not name.startswith("PG")}
+        if self.preload:
+            env["LD_PRELOAD"] = self.preload
         with open(log, "wb") as output:
             return subprocess.Popen(
                 argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
                 env={**env, "LC_ALL": "C"}, cwd=self.cwd,
                 preexec_fn=self._enter, start_new_session=True)
 
-    def run(self, argv: Argv, log: Path, timeout: float | None = None) -> int:
+    @contextlib.contextmanager
+    def running(self, argv: Argv, log: Path
+                ) -> Iterator[subprocess.Popen[bytes]]:
+        """Start a program that does not outlive the with block."""
         child = self.start(argv, log)
         try:
-            return child.wait(timeout)
-        except subprocess.TimeoutExpired:
-            with open(log, "a") as output:
-                output.write(f"\nab: still running after {timeout} s\n")
-            return 1
+            yield child
         finally:
             if child.poll() is None:
                 os.killpg(child.pid, signal.SIGKILL)
                 child.wait()
 
+    def run(self, argv: Argv, log: Path, timeout: float | None = None) -> int:
+        with self.running(argv, log) as child:
+            return finish(child, log, timeout)
+
     def check(self, argv: Argv, log: Path) -> str:
         if self.run(argv, log):
             raise Failure(f"{Path(argv[0]).name} failed: {tail(log)}")
         return log.read_text(errors="replace").strip()
+
+
+def finish(child: subprocess.Popen[bytes], log: Path,
+           timeout: float | None) -> int:
+    """Return the child's exit status, or 1 if it takes too long."""
+    try:
+        return child.wait(timeout)
+    except subprocess.TimeoutExpired:
+        with open(log, "a") as output:
+            output.write(f"\nab: still running after {timeout} s\n")
+        return 1
 
 
 def tail(log: Path) -> str:

@@ -116,7 +116,8 @@ class Runner:
             try:
                 record.update(self.workload.run(Trial(
                     arm, self._plan.seed + number, cgroup, folder,
-                    perf.profiler(data) if kind == "profiles" else ())))
+                    perf.profiler(data, self._plan.duration)
+                    if kind == "profiles" else ())))
                 record["shield"] = {
                     key: value - before.get(key, 0)
                     for key, value in setup.shield_counters().items()
@@ -125,7 +126,7 @@ class Runner:
             except Invalid as reason:
                 record.update(valid=False, reason=str(reason), metrics={})
         if kind == "profiles" and record["valid"]:
-            record["profile"] = perf.profile(data)
+            record["profile"] = perf.profile(data, record.get("window", ()))
         return record
 
     def _run_all(self) -> None:

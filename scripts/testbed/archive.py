@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Kernel sources and packages from Debian's archive, by a private apt."""
+"""Sources and packages from Debian's archive, by a private apt."""
 
 from __future__ import annotations
 
@@ -14,19 +14,24 @@ from .arch import native
 from .steps import say, step
 
 
-class Archive:
-    """A fresh view of the suite and its backports."""
+# Lines of sources.list, as their type and their suite.
+Suites = Sequence[tuple[str, str]]
 
-    def __init__(self, state: Path) -> None:
+KERNEL_SUITES = (("deb", roots.SUITE), ("deb", f"{roots.SUITE}-backports"),
+                 ("deb-src", f"{roots.SUITE}-backports"))
+
+
+class Archive:
+    """A fresh view of some suites, kept in the folder that state names."""
+
+    def __init__(self, state: Path, suites: Suites = KERNEL_SUITES) -> None:
         written = roots.userland(native()) / "tree/etc/apt/sources.list"
         uri = next(word for word in written.read_text().split()
                    if re.match(r"[a-z+]+:/", word))
         for folder in ("lists/partial", "archives/partial", "parts"):
             (state / folder).mkdir(parents=True, exist_ok=True)
-        (state / "sources.list").write_text(
-            f"deb {uri} {roots.SUITE} main\n"
-            f"deb {uri} {roots.SUITE}-backports main\n"
-            f"deb-src {uri} {roots.SUITE}-backports main\n")
+        (state / "sources.list").write_text("".join(
+            f"{kind} {uri} {suite} main\n" for kind, suite in suites))
         self._options = [f"-o{option}" for option in (
             f"Dir::State::lists={state}/lists", f"Dir::Cache={state}",
             f"Dir::Etc::sourcelist={state}/sources.list",
@@ -44,9 +49,15 @@ class Archive:
     def _query(self, *args: str) -> str:
         return roots.toolbox_output(["apt-cache", *self._options, *args])
 
-    def source_versions(self, series: str) -> list[str]:
-        return re.findall(rf"^Version: ({re.escape(series)}\..*)$",
-                          self._query("showsrc", "linux"), re.M)
+    def _versions(self, command: str, name: str, series: str) -> list[str]:
+        return re.findall(rf"^Version: ({re.escape(series)}[.-].*)$",
+                          self._query(command, name), re.M)
+
+    def source_versions(self, name: str, series: str) -> list[str]:
+        return self._versions("showsrc", name, series)
+
+    def package_versions(self, name: str, series: str) -> list[str]:
+        return self._versions("show", name, series)
 
     def releases(self, series: str, flavour: str) -> list[str]:
         """List the releases, less their flavour, that have headers."""
@@ -57,10 +68,10 @@ class Archive:
     def has(self, package: str) -> bool:
         return package in self._query("pkgnames", package).split()
 
-    def fetch_source(self, version: str, into: Path) -> None:
-        self._get(f"downloading the source of Linux {version}",
+    def fetch_source(self, name: str, version: str, into: Path) -> None:
+        self._get(f"downloading the source of {name} {version}",
                   ["source", "--download-only", "--only-source",
-                   f"linux={version}"], into)
+                   f"{name}={version}"], into)
 
     def fetch_packages(self, names: Sequence[str], into: Path) -> None:
         self._get(f"downloading {names[0]} and what goes with it",

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import platform
 import re
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Sequence
 
@@ -21,6 +22,7 @@ from cli import Failure
 from . import cache, products, qemu, roots, sources
 from .arch import AMD64, native
 from .kernels import Kernel
+from .lockstep import Model
 from .steps import say, step
 
 GUEST_FILES = Path(__file__).parent / "guest"
@@ -39,6 +41,7 @@ class Guest:
     cpus: int = 2
     memory_mb: int = 4096
     icount: bool = False
+    lockstep: Model | None = None
     systemd: bool = False
     shares: Sequence[Path] = ()
     append: str = ""
@@ -58,6 +61,8 @@ def _environment(guest: Guest, accel: str) -> dict[str, str]:
         "PREEMPT_SHIELD_ICOUNT": "1" if guest.icount else "",
         "PREEMPT_SHIELD_DISRUPTIVE": "1",
     }
+    if guest.lockstep:
+        env["PREEMPT_SHIELD_LOCKSTEP"] = json.dumps(asdict(guest.lockstep))
     if guest.kernel.takes_module:
         env["PREEMPT_SHIELD_KO"] = str(guest.module or
                                        products.module(guest.kernel))
@@ -129,7 +134,7 @@ def _boot(guest: Guest, accel: str, job: str,
         command = qemu.command(
             guest.kernel, run, shares, accel=accel, cpus=guest.cpus,
             memory_mb=guest.memory_mb, icount=guest.icount,
-            append=guest.append)
+            model=guest.lockstep, append=guest.append)
         with open(run / "qemu", "wb") as log, subprocess.Popen(
                 roots.in_toolbox(command, shares), stdin=subprocess.DEVNULL,
                 stdout=log, stderr=log) as child:
@@ -145,7 +150,7 @@ def _accelerator(guest: Guest) -> str:
     wanted = os.environ.get("PREEMPT_SHIELD_ACCEL", "")
     if wanted not in ("", "kvm", "tcg"):
         raise Failure(f"PREEMPT_SHIELD_ACCEL={wanted}: use kvm or tcg")
-    if guest.icount or guest.kernel.arch is not native():
+    if guest.icount or guest.lockstep or guest.kernel.arch is not native():
         return "tcg"
     if wanted or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return wanted or "tcg"
@@ -176,8 +181,9 @@ def run(guest: Guest, command: Sequence[str],
         job += f"insmod {shlex.quote(str(workaround))}\n"
     job += f"cd {shlex.quote(str(cache.PROJECT))}\n"
     job += f"exec {shlex.join(command)}\n"
+    how = ("simulated in lock-step" if guest.lockstep else
+           "KVM" if accel == "kvm" else "emulated")
     say(f"booting {guest.kernel.name} (Linux {release}, "
-        f"{guest.kernel.arch.machine}) on {guest.cpus} vCPU, "
-        f"{'KVM' if accel == 'kvm' else 'emulated'}")
+        f"{guest.kernel.arch.machine}) on {guest.cpus} vCPU, {how}")
     return _boot(guest, accel, job,
                  [stdout or sys.stdout.buffer, sys.stderr.buffer])

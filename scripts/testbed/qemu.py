@@ -6,7 +6,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Sequence
 
-from . import cache, roots
+from . import cache, lockstep, roots
 from .kernels import Kernel
 
 PORTS = ("stdout", "stderr", "status")
@@ -20,17 +20,31 @@ def _quote(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def command(kernel: Kernel, run: Path, shares: Sequence[Path], *, accel: str,
-            cpus: int, memory_mb: int, icount: bool, append: str) -> list[str]:
-    arch = kernel.arch
-    disk = roots.userland(arch) / "disk.img"
+def _engine(machine: str, accel: str, icount: bool,
+            model: lockstep.Model | None) -> list[str]:
+    """Return the program, and how it is to execute the guest."""
+    if model:
+        # Without ioeventfd a request reaches its device inside the guest's
+        # turn, and without the host's clock the RTC keeps simulated time.
+        return [str(lockstep.qemu()), "-accel", "tcg",
+                "-icount", model.icount_option, "-rtc", "clock=vm",
+                "-global", "virtio-blk-pci.ioeventfd=off",
+                "-global", "virtio-9p-pci.ioeventfd=off",
+                "-global", "virtio-serial-pci.ioeventfd=off"]
+    program = f"qemu-system-{machine}"
     if icount:
         # One instruction is one nanosecond, and idle time is skipped.
-        engine = ["-accel", "tcg", "-icount", "shift=0,sleep=off"]
-    else:
-        engine = ["-accel", "kvm" if accel == "kvm" else "tcg,thread=multi"]
+        return [program, "-accel", "tcg", "-icount", "shift=0,sleep=off"]
+    return [program, "-accel", "kvm" if accel == "kvm" else "tcg,thread=multi"]
+
+
+def command(kernel: Kernel, run: Path, shares: Sequence[Path], *, accel: str,
+            cpus: int, memory_mb: int, icount: bool,
+            model: lockstep.Model | None, append: str) -> list[str]:
+    arch = kernel.arch
+    disk = roots.userland(arch) / "disk.img"
     argv = [
-        "env", f"TMPDIR={run}", f"qemu-system-{arch.machine}", *engine,
+        "env", f"TMPDIR={run}", *_engine(arch.machine, accel, icount, model),
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
         "-machine", arch.board, "-m", str(memory_mb),
         "-cpu", "host" if accel == "kvm" else arch.emulated_cpu,

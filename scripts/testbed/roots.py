@@ -28,10 +28,11 @@ GUEST_PACKAGES = """
 
 TOOLBOX_PACKAGES = """
     bash-completion bc bison build-essential cpio dbus debhelper dh-dkms dkms
-    e2fsprogs flake8 flex git libarchive13t64 libdw-dev libelf-dev libssl-dev
-    locales mypy openssl pahole promtool python3-docutils python3-matplotlib
-    python3-pytest python3-scipy qemu-system-arm qemu-system-x86 rpm rsync
-    shellcheck sparse systemd systemd-sysv udev xz-utils zstd
+    e2fsprogs flake8 flex git libarchive13t64 libdw-dev libelf-dev libfdt-dev
+    libglib2.0-dev libssl-dev locales meson mypy ninja-build openssl pahole
+    pkgconf promtool python3-docutils python3-matplotlib python3-pytest
+    python3-scipy python3-venv qemu-system-arm qemu-system-x86 rpm rsync
+    shellcheck sparse systemd systemd-sysv udev xz-utils zlib1g-dev zstd
 """.split()
 
 

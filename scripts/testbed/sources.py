@@ -38,10 +38,11 @@ def tree(series: str) -> Path:
         def fetch(archive: Archive, wanted: str) -> None:
             shutil.rmtree(download, ignore_errors=True)
             download.mkdir()
-            archive.fetch_source(wanted, download)
+            archive.fetch_source("linux", wanted, download)
 
-        fetch_newest(f"source of Linux {series}",
-                     lambda archive: archive.source_versions(series), fetch)
+        fetch_newest(
+            f"source of Linux {series}",
+            lambda archive: archive.source_versions("linux", series), fetch)
         (folder / "linux").mkdir()
         step("unpacking it", roots.in_toolbox([
             "tar", "-xf", next(download.glob("*.orig.tar.xz")), "-C",

@@ -96,6 +96,7 @@ void backend_main(unsigned int id, int connection)
 	while (read(connection, &message, sizeof(message)) == sizeof(message)) {
 		struct descriptor *buffer;
 
+		spinlock_mark_faults();
 		/*
 		 * No system call from here to the release of the lock: it would
 		 * deliver a pending reschedule, and hide the effect.

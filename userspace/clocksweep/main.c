@@ -171,6 +171,10 @@ int main(int argc, char **argv)
 
 	watch_take_over_from_libc(argv);
 	options_parse(argc, argv);
+	if (opt.dry_run) {
+		report_settings();
+		return 0;
+	}
 	run_seed(0);
 	run_create();
 	pool_create();

@@ -15,7 +15,17 @@
 #define VERSION "in-tree"
 #endif
 
+/* The machine of AWS's report: an m8g.24xlarge with a pool of 96 GB. */
+#define AWS_CPUS	96
+#define AWS_BACKENDS	1024
+#define AWS_BUFFERS	12582912
+/* At an instruction a nanosecond, this gives about the reported transactions a second. */
+#define AWS_WORK	170000
+
 struct options opt = {
+#ifdef __x86_64__
+	.spin = SPIN_READ_FIRST,
+#endif
 	.clients = 1,
 	.buffers = 1024,
 	.stride = 65536,
@@ -27,13 +37,19 @@ struct options opt = {
 
 const char *const path_names[] = { "freelist", "locked-sweep", "sweep", NULL };
 const char *const pages_names[] = { "small", "thp", "2m", "1g", NULL };
+const char *const spin_names[] = { "swap", "read-first", NULL };
 static const char *const placement_names[] = { "free", "split", NULL };
+static const char *const preset_names[] = { "aws", NULL };
 
 static const char usage[] =
 "Usage: clocksweep [OPTION]...\n"
 "Model PostgreSQL's buffer replacement, and count how often a process is\n"
 "descheduled while it holds the spinlock.\n"
 "\n"
+"  --preset aws         the shape of AWS's report, scaled to the CPUs at hand;\n"
+"                       other options override it\n"
+"  --spin NAME          a waiter swaps at every try (swap, the default on arm64)\n"
+"                       or when the lock looks free (read-first, on x86)\n"
 "  --path NAME          freelist (default), locked-sweep or sweep\n"
 "  --backends N         server processes (3 for each of their CPUs)\n"
 "  --clients N          processes that send them requests (1)\n"
@@ -58,6 +74,7 @@ static const char usage[] =
 "\n"
 "  --log FILE           write pid, CPU, start and end of each preempted hold\n"
 "  --no-lock            leave the lock out, to see the integrity check fail\n"
+"  --dry-run            print the settings, and stop\n"
 "  --json               print the results as JSON\n"
 "  --help, --version\n";
 
@@ -145,6 +162,8 @@ static void place(bool split)
 }
 
 static const struct option long_options[] = {
+	{ "preset", required_argument, NULL, 'A' },
+	{ "spin", required_argument, NULL, 'i' },
 	{ "path", required_argument, NULL, 'p' },
 	{ "backends", required_argument, NULL, 'b' },
 	{ "clients", required_argument, NULL, 'c' },
@@ -165,21 +184,59 @@ static const struct option long_options[] = {
 	{ "rseq-slice", no_argument, NULL, 'r' },
 	{ "log", required_argument, NULL, 'l' },
 	{ "no-lock", no_argument, NULL, 'L' },
+	{ "dry-run", no_argument, NULL, 'D' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	{}
 };
 
+/* Apply --preset ahead of the other options, wherever it stands. Returns whether it was there. */
+static bool apply_preset(int argc, char **argv)
+{
+	bool found = false;
+	unsigned long cpus;
+	cpu_set_t allowed;
+	int key;
+
+	opterr = 0;
+	while ((key = getopt_long(argc, argv, "-h", long_options, NULL)) != -1) {
+		if (key == 'A') {
+			choice("preset", preset_names);
+			found = true;
+		}
+	}
+	opterr = 1;
+	optind = 0;
+	if (!found)
+		return false;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		err(1, "sched_getaffinity");
+	cpus = CPU_COUNT(&allowed);
+	opt.backends = AWS_BACKENDS * cpus / AWS_CPUS;
+	opt.clients = cpus;
+	opt.buffers = AWS_BUFFERS / AWS_CPUS * cpus;
+	opt.stride = 64;
+	opt.refault = false;
+	opt.work = AWS_WORK;
+	return true;
+}
+
 void options_parse(int argc, char **argv)
 {
-	bool split = true;
+	bool split = !apply_preset(argc, argv);
 	int key, index = 0;
 
 	while ((key = getopt_long(argc, argv, "h", long_options, &index)) != -1) {
 		const char *name = long_options[index].name;
 
 		switch (key) {
+		case 'A':
+			break;
+		case 'i':
+			opt.spin = choice(name, spin_names);
+			break;
 		case 'p':
 			opt.path = choice(name, path_names);
 			break;
@@ -239,6 +296,9 @@ void options_parse(int argc, char **argv)
 			break;
 		case 'L':
 			opt.no_lock = true;
+			break;
+		case 'D':
+			opt.dry_run = true;
 			break;
 		case 'j':
 			opt.json = true;

@@ -7,10 +7,12 @@
 
 enum path { PATH_FREELIST, PATH_LOCKED_SWEEP, PATH_SWEEP };
 enum pages { PAGES_SMALL, PAGES_THP, PAGES_2M, PAGES_1G };
+enum spin { SPIN_SWAP, SPIN_READ_FIRST };
 
 struct options {
 	enum path path;
 	enum pages pages;
+	enum spin spin;
 	unsigned long backends;
 	unsigned long clients;
 	unsigned long buffers;
@@ -29,11 +31,13 @@ struct options {
 	bool rseq_slice;
 	bool no_lock;
 	bool json;
+	bool dry_run;
 };
 
 extern struct options opt;
 extern const char *const path_names[];
 extern const char *const pages_names[];
+extern const char *const spin_names[];
 
 void options_parse(int argc, char **argv);
 

@@ -2,6 +2,7 @@
 /* The buffer descriptors, and three ways to choose a victim among them. */
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "mapping.h"
 #include "options.h"
@@ -67,6 +68,9 @@ static bool claim(struct descriptor *buffer, bool age)
 			buffer->usage--;
 	}
 	atomic_store_explicit(&buffer->header_lock, 0, memory_order_release);
+	/* The caller may go on to take the lock, and this fault was not under it. */
+	if (!won)
+		spinlock_mark_faults();
 	return won;
 }
 
@@ -181,10 +185,19 @@ void pool_create(void)
 
 void pool_attach(void)
 {
+	uint64_t per_page = getpagesize() / opt.stride;
+
 	/* The lock's own page is hot in a real server. */
 	atomic_fetch_add(&strategy->laps, 0);
-	for (uint64_t i = 0; opt.prefault && i < opt.buffers; i++)
+	if (!opt.prefault)
+		return;
+
+	/* The load maps the neighbouring pages too. Some CPUs fault again at the first store. */
+	for (uint64_t i = 0; i < opt.buffers; i += per_page ?: 1) {
+		first_touch(&descriptor(i)->usage);
 		atomic_fetch_add(&descriptor(i)->usage, 0);
+	}
+	atomic_fetch_add(&descriptor(opt.buffers - 1)->usage, 0);
 }
 
 pid_t pool_lock_holder(void)

@@ -91,13 +91,26 @@ static void put_options(void)
 	put_flag("batch", opt.batch);
 	put_count("slice_us", opt.slice_us);
 	put_flag("rseq_slice", opt.rseq_slice);
+	put_word("spin", spin_names[opt.spin]);
+}
+
+static void finish(void)
+{
+	puts(opt.json ? "\n}" : "");
+	if (fflush(stdout))
+		err(1, "cannot write the results");
+}
+
+void report_settings(void)
+{
+	put_options();
+	finish();
 }
 
 void report(double seconds)
 {
 	struct backend_counts backends = {};
 	struct client_counts clients = {};
-	uint64_t locked_faults;
 
 	for (struct backend_counts *b = run->backends; b < run->backends + opt.backends; b++) {
 		backends.served += b->served;
@@ -107,6 +120,7 @@ void report(double seconds)
 		backends.spin_ns += b->spin_ns;
 		backends.cpu_ns += b->cpu_ns;
 		backends.faults += b->faults;
+		backends.faults_under_lock += b->faults_under_lock;
 	}
 	for (struct client_counts *c = run->clients; c < run->clients + opt.clients; c++) {
 		clients.replies += c->replies;
@@ -118,9 +132,6 @@ void report(double seconds)
 		errx(1, "integrity: two backends held the lock at once");
 	if (backends.served != clients.replies)
 		errx(1, "integrity: the clients did not get every reply");
-
-	/* Only descriptors fault, and only "sweep" touches them unlocked. */
-	locked_faults = opt.path == PATH_SWEEP ? 0 : backends.faults;
 
 	put_options();
 	put_word("counted_by", watch_method());
@@ -136,11 +147,9 @@ void report(double seconds)
 	put_ratio("holder_preemptions_per_10k", 1e4 * backends.holder_preemptions,
 		  backends.acquisitions);
 	put_count("faults", backends.faults);
-	put_count("faults_under_lock", locked_faults);
-	put_ratio("faults_per_acquisition", locked_faults, backends.acquisitions);
+	put_count("faults_under_lock", backends.faults_under_lock);
+	put_ratio("faults_per_acquisition", backends.faults_under_lock, backends.acquisitions);
 	put_ratio("spin_share", backends.spin_ns, backends.cpu_ns);
 	put_count("backoff_sleeps", backends.sleeps);
-	puts(opt.json ? "\n}" : "");
-	if (fflush(stdout))
-		err(1, "cannot write the results");
+	finish();
 }

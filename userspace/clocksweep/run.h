@@ -23,6 +23,7 @@ struct backend_counts {
 	uint64_t spin_ns;
 	uint64_t cpu_ns;
 	uint64_t faults;
+	uint64_t faults_under_lock;
 };
 
 struct client_counts {
@@ -70,6 +71,7 @@ static inline uint64_t xorshift(uint64_t x)
 
 noreturn void backend_main(unsigned int id, int connection);
 noreturn void client_main(unsigned int id, const int *connections, unsigned int count);
+void report_settings(void);
 void report(double seconds);
 
 #endif

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "options.h"
@@ -19,7 +20,30 @@
 static int spin_limit = MAX_SPINS;
 static int log_fd = -1;
 static uint64_t held_since;
+static uint64_t faults_at_mark;
 static pid_t self;
+
+/*
+ * Faults under the lock are counted by the kernel, between a mark and the
+ * release. Asking it is a system call, which would deliver a pending reschedule,
+ * so the mark cannot be taken with the lock. The caller takes it earlier, and
+ * touches no new page until it has the lock.
+ */
+void spinlock_mark_faults(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	faults_at_mark = usage.ru_minflt + usage.ru_majflt;
+}
+
+static uint64_t faults_since_mark(void)
+{
+	uint64_t before = faults_at_mark;
+
+	spinlock_mark_faults();
+	return faults_at_mark - before;
+}
 
 static bool try_lock(atomic_int *taken)
 {
@@ -30,11 +54,11 @@ static bool relax_and_retry(atomic_int *taken)
 {
 #if defined(__x86_64__)
 	__builtin_ia32_pause();
-	if (atomic_load_explicit(taken, memory_order_relaxed))
-		return false;
 #elif defined(__aarch64__)
 	asm("isb" ::: "memory");
 #endif
+	if (opt.spin == SPIN_READ_FIRST && atomic_load_explicit(taken, memory_order_relaxed))
+		return false;
 	return try_lock(taken);
 }
 
@@ -67,6 +91,7 @@ void spinlock_wait(atomic_int *taken)
 			run_fail("the spinlock is stuck");
 		counts->sleeps++;
 		usleep(sleep_us);
+		spinlock_mark_faults();
 		watch_request_slice();
 		sleep_us += run_random() % (sleep_us + 1);
 		if (sleep_us > LAST_SLEEP_US)
@@ -100,6 +125,7 @@ void spinlock_release(struct tas_lock *lock)
 	atomic_store_explicit(&lock->taken, 0, memory_order_release);
 	watch_return_slice();
 
+	counts->faults_under_lock += faults_since_mark();
 	counts->acquisitions++;
 	counts->holder_preemptions += preempted;
 	if (preempted && log_fd >= 0 &&
@@ -123,4 +149,6 @@ void spinlock_setup(void)
 {
 	self = getpid();
 	watch_register();
+	/* A waiter reads the clock: take the faults of that now. */
+	held_since = now_ns();
 }

@@ -13,6 +13,7 @@ struct tas_lock {
 
 void spinlock_setup(void);
 void spinlock_open_log(void);
+void spinlock_mark_faults(void);
 void spinlock_acquire(struct tas_lock *lock);
 void spinlock_release(struct tas_lock *lock);
 void spinlock_wait(atomic_int *taken);
