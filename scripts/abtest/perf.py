@@ -42,9 +42,9 @@ def sleeps(counts: Path) -> int | None:
     return int(match[1]) if match else None
 
 
-def profiler(data: Path, seconds: float) -> Argv:
-    """Return a command prefix that samples often enough for a run so long."""
-    per_second = 49 if seconds >= 1 else 499
+def profiler(data: Path, short: bool) -> Argv:
+    """Return a command prefix. A short run needs its samples closer."""
+    per_second = 499 if short else 49
     return ["perf", "record", "-q", "-a", "-g", "-N", "-e", "cpu-clock",
             "-F", str(per_second), "-k", "CLOCK_REALTIME", "-o", data, "--"]
 

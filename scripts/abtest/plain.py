@@ -80,10 +80,9 @@ def method(report: Record) -> list[str]:
                 "{threads} threads, scale {scale}, fillfactor {fillfactor}, "
                 "{shared_buffers_mb} MB cold pool, placement {placement} "
                 "{pg_settings}").format(" and ".join(versions), **plan).strip()
-    how = "{rounds} interleaved rounds of {duration} s"
-    if plan.get("warmup"):
-        how += " after {warmup} transactions per client"
-    how += ", seed {seed}"
+    length = ("{transactions} transactions per client, after {warmup}"
+              if plan.get("transactions") else "{duration} s")
+    how = "{rounds} interleaved rounds of " + length + ", seed {seed}"
     if any(ARMS[arm].needs_module for arm in report["metrics"]["tps"]
            if arm in ARMS):
         how += ", grace_us {grace_us}, max_us {max_us}"

@@ -32,8 +32,10 @@ class Plan:
                          "with commas, the baseline first; or 'all'")
     rounds: int = _setting(3, "runs of each arm")
     duration: float = _setting(1200, "seconds per run, such as 1200 or 0.25")
-    warmup: int = _setting(0, "transactions per pgbench client before the "
-                           "scored seconds begin", 0)
+    transactions: int = _setting(0, "score this many transactions per pgbench "
+                                 "client, instead of a duration", 0)
+    warmup: int = _setting(2, "with --transactions: how many per client come "
+                           "first, and are not scored")
     seed: int = _setting(1, "for the order and the workload", 0)
     grace_us: int = _setting(50, "the module's grace_us", 5)
     max_us: int = _setting(250, "the module's max_us", 5)
@@ -64,9 +66,9 @@ class Plan:
         return self.arms.split(",")
 
     @property
-    def windowed(self) -> bool:
-        """Return whether pgbench's own summary cannot give the score."""
-        return bool(self.warmup or self.duration % 1)
+    def short(self) -> bool:
+        """Return whether a run may be scored over less than a second."""
+        return bool(self.transactions) or self.duration < 1
 
     def order(self) -> list[tuple[int, str]]:
         """Each round is shuffled, the same way for the same seed."""
@@ -120,8 +122,11 @@ def _check(plan: Plan) -> None:
     if plan.grace_us > 1000 or plan.max_us > 2000 or plan.fillfactor > 100:
         raise ValueError("the most is 1000 for --grace-us, 2000 for --max-us "
                          "and 100 for --fillfactor")
-    if plan.warmup and plan.workload != POSTGRESQL:
-        raise ValueError(f"--warmup is an option of {POSTGRESQL} only")
+    if plan.transactions and plan.workload != POSTGRESQL:
+        raise ValueError(f"--transactions is an option of {POSTGRESQL} only")
+    if plan.duration % 1 and plan.workload == POSTGRESQL:
+        raise ValueError("pgbench runs for whole seconds only: for a shorter "
+                         "run, use --transactions")
     shlex.split(plan.sweep_options)
     for setting in shlex.split(plan.pg_settings):
         if "=" not in setting:

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import fileinput
-import math
 import os
 import pwd
 import resource
@@ -181,23 +180,22 @@ class Postgresql:
     def _window(self, trial: Trial, watcher: process.Argv, log: Path,
                 scratch: Path) -> Record:
         plan, pid_file = self._plan, scratch / "pid"
-        warmup = max(1, plan.warmup * plan.clients)
-        longest = math.ceil(plan.duration) + CONNECT_SECONDS
+        warmup = plan.warmup * plan.clients
+        transactions = plan.transactions * plan.clients
         command = [*watcher, *NOTE_PID, pid_file, *self._command(
-            trial, "-T", str(longest), "--log",
+            trial, "-T", str(plan.duration + CONNECT_SECONDS), "--log",
             f"--log-prefix={scratch / window.LOG_PREFIX}")]
         with process.Context(cpus=self._cpus()[0]).running(command,
                                                            log) as child:
-            window.wait_for(warmup, scratch, min(plan.threads, plan.clients),
+            window.wait_for(warmup + transactions, scratch,
+                            min(plan.threads, plan.clients),
                             lambda: child.poll() is None)
-            try:
-                child.wait(plan.duration)
-            except subprocess.TimeoutExpired:
+            if child.poll() is None:
                 # This is how pgbench tells itself that its time is up.
                 os.kill(int(pid_file.read_text()), signal.SIGALRM)
             _summary(log, process.finish(child, log, CONNECT_SECONDS))
         with fileinput.input(window.logs(scratch)) as lines:
-            scored = window.score(lines, warmup, plan.duration)
+            scored = window.score(lines, warmup, transactions)
         return {"metrics": {"tps": scored.tps,
                             "latency_ms": scored.latency_ms},
                 "window": [scored.start, scored.end]}
@@ -207,7 +205,7 @@ class Postgresql:
         counts = trial.folder / "sleeps.csv"
         watcher = trial.profiler or perf.sleep_counter(counts,
                                                        server.major_version)
-        if self._plan.windowed:
+        if self._plan.transactions:
             with tempfile.TemporaryDirectory(prefix="ab-log-") as scratch:
                 settings.will_undo("remove", Path(scratch))
                 found = self._window(trial, watcher, log, Path(scratch))

@@ -116,7 +116,7 @@ class Runner:
             try:
                 record.update(self.workload.run(Trial(
                     arm, self._plan.seed + number, cgroup, folder,
-                    perf.profiler(data, self._plan.duration)
+                    perf.profiler(data, self._plan.short)
                     if kind == "profiles" else ())))
                 record["shield"] = {
                     key: value - before.get(key, 0)

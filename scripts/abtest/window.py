@@ -2,8 +2,9 @@
 """Score a window of a pgbench run, from its log of every transaction.
 
 pgbench itself can only be told to run for whole seconds, and its tps includes
-each connection's slow first transactions. A window can be shorter, and opens
-after the same number of transactions in every arm, so on an equally cold pool.
+each connection's slow first transactions. A window is a number of
+transactions, after a number for warming up. It can take far less than a
+second, and in every arm it finds the pool equally cold.
 """
 
 from __future__ import annotations
@@ -53,8 +54,8 @@ def wait_for(transactions: int, folder: Path, threads: int,
             seen += sum(file.read().count(b"\n") for file in files)
 
 
-def score(lines: Iterable[str], warmup: int, seconds: float) -> Window:
-    """Measure the seconds that follow the first warmup transactions."""
+def score(lines: Iterable[str], warmup: int, transactions: int) -> Window:
+    """Time the transactions that finished after the first warmup ones."""
     finished = []
     for line in lines:
         _client, _number, latency, _script, epoch, micros = line.split()[:6]
@@ -62,15 +63,12 @@ def score(lines: Iterable[str], warmup: int, seconds: float) -> Window:
             finished.append((int(epoch) * MICROSECONDS + int(micros),
                              int(latency)))
     finished.sort()
-    if len(finished) <= warmup:
-        raise Invalid(f"only {len(finished)} transactions finished, and the "
-                      f"warm-up takes {warmup}")
-    start = finished[warmup - 1][0]
-    end = start + round(seconds * MICROSECONDS)
-    if finished[-1][0] < end:
-        raise Invalid("pgbench stopped before the end of the window")
-    latencies = [latency for when, latency in finished[warmup:] if when <= end]
-    if not latencies:
-        raise Invalid("no transaction finished in the window")
-    return Window(start / MICROSECONDS, end / MICROSECONDS, len(latencies),
-                  statistics.fmean(latencies) / 1000)
+    if len(finished) < warmup + transactions:
+        raise Invalid(f"only {len(finished)} of {warmup + transactions} "
+                      "transactions finished")
+    scored = finished[warmup:warmup + transactions]
+    start, end = finished[warmup - 1][0], scored[-1][0]
+    if start == end:
+        raise Invalid("the window was too short to time: raise --transactions")
+    return Window(start / MICROSECONDS, end / MICROSECONDS, transactions,
+                  statistics.fmean(latency for _, latency in scored) / 1000)

@@ -4,60 +4,84 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Sequence
 
-from abtest import analysis
+from abtest import analysis, machine
 from abtest.store import Record
 from cli import Failure
-from testbed import cache, guest, roots
+from testbed import guest
+from testbed.guest import Guest
 from testbed.kernels import KERNELS
-from testbed.steps import step
+
+from .servers import Server
 
 LOAD = 'insmod "$PREEMPT_SHIELD_KO"'
-GUEST_DATA = "/tmp/data"
 
 
-def postgresql_data(scale: int) -> str:
-    """Load a cluster on the host, and return shell code that copies it in."""
-    def fill(folder: Path) -> None:
-        step(f"loading pgbench's tables at scale {scale}", roots.in_toolbox([
-            "sh", "-ec", 'scripts/ab run --prepare --preset smoke --scale "$1"'
-            ' --data /tmp /tmp/unused; cp -r /tmp/ab-clusters "$2"',
-            "sh", str(scale), folder]))
+@dataclass(frozen=True)
+class Job:
+    """One ab run, in a guest of its own. It names its folder of results."""
 
-    toolbox = roots.userland(KERNELS["7.0"].arch)
-    made = cache.entry(f"pgbench-{scale}", toolbox, fill) / "ab-clusters"
-    return f"mkdir {GUEST_DATA}; cp -r {shlex.quote(str(made))} {GUEST_DATA}"
+    name: str
+    guest: Guest
+    options: Sequence[str]
+    server: Server | None = None
 
 
-def ab(kernel: str, output: Path, runs: dict[str, Sequence[str]],
-       scale: int = 0) -> dict[str, Record]:
-    """Do several ab runs in one boot, and return their reports by name."""
+def _run(job: Job, output: Path) -> None:
+    script, command, shares = [LOAD], ["scripts/ab", "run"], [output]
+    if job.server:
+        script.append(job.server.copy_data_in())
+        command = job.server.ab_run(job.guest.kernel.arch)
+        shares += job.server.shares()
+    script.append(shlex.join([*command, *job.options, str(output / job.name)])
+                  + " >/dev/null")
+    if guest.run(replace(job.guest, shares=shares, timeout=0),
+                 ["sh", "-ec", "\n".join(script)], sys.stderr.buffer):
+        raise Failure(f"a run failed: see 'scripts/ab report "
+                      f"{output / job.name}'")
+    (output / job.name / "finished").write_text(shlex.join(job.options))
+
+
+def _guests_at_once(jobs: Sequence[Job]) -> int:
+    """Only a simulated guest's results are safe from its neighbours."""
+    if not all(job.guest.lockstep for job in jobs):
+        return 1
+    largest_kb = max(job.guest.memory_mb for job in jobs) * 1024
+    return max(1, min(len(os.sched_getaffinity(0)),
+                      machine.meminfo_kb("MemAvailable") // largest_kb))
+
+
+def reports(jobs: Sequence[Job], output: Path) -> dict[str, Record]:
+    """Do the runs that the output folder lacks, and report on every job."""
     output.mkdir(parents=True, exist_ok=True)
-    script = [LOAD, *([postgresql_data(scale)] if scale else [])] + [
-        shlex.join(["ab", "run", "--data", GUEST_DATA, *options,
-                    str(output / name)]) + " >/dev/null"
-        for name, options in runs.items()]
-    huge = any("all" in options for options in runs.values())
-    machine = guest.Guest(
-        KERNELS[kernel], memory_mb=8192, shares=[output], timeout=7200,
-        append="hugepagesz=1G hugepages=2" if huge else "")
-    if guest.run(machine, ["sh", "-ec", "\n".join(script)], sys.stderr.buffer):
-        raise Failure(f"a run failed: see 'scripts/ab report' on {output}/*")
-    return {name: analysis.analyse(output / name) for name in runs}
+    wanted = [job for job in jobs if shlex.join(job.options) !=
+              machine.read(output / job.name / "finished")]
+    if wanted:
+        pool = ThreadPoolExecutor(_guests_at_once(wanted))
+        try:
+            list(pool.map(lambda job: _run(job, output), wanted))
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            guest.stop_all()
+            raise
+    return {job.name: analysis.analyse(output / job.name) for job in jobs}
 
 
 def json_lines(kernel: str, script: Sequence[str],
                icount: bool = False) -> list[Any]:
     """Run shell lines that each print JSON, with this package on the path."""
-    machine = guest.Guest(KERNELS[kernel], cpus=1 if icount else 2,
-                          icount=icount, env={"PYTHONPATH": "scripts"})
+    chosen = Guest(KERNELS[kernel], cpus=1 if icount else 2, icount=icount,
+                   env={"PYTHONPATH": "scripts"})
     with tempfile.TemporaryFile() as output:
-        if guest.run(machine, ["sh", "-ec", "\n".join(script)], output):
+        if guest.run(chosen, ["sh", "-ec", "\n".join(script)], output):
             raise Failure(f"the measurement failed on {kernel}")
         output.seek(0)
         return [json.loads(line) for line in output]

@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -33,6 +34,8 @@ KERNEL_TROUBLE = re.compile(
     r"|unreferenced object|INFO: task .* blocked|rcu: INFO: |watchdog: BUG)",
     re.M)
 KVM_TRIAL_SECONDS = 15
+
+_stopping = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,8 @@ def _relay(child: subprocess.Popen[bytes], run: Path, timeout: float,
                 sink.flush()
             if ended or (timeout and time.monotonic() > deadline):
                 return ended
-            time.sleep(0.1)
+            if _stopping.wait(0.1):
+                raise Failure("the guest was stopped")
 
 
 def _verdict(run: Path, ended: bool, timeout: float) -> int:
@@ -167,6 +171,11 @@ def _accelerator(guest: Guest) -> str:
 
     found = cache.entry("kvm", (platform.node(), platform.release()), fill)
     return "kvm" if (found / "works").exists() else "tcg"
+
+
+def stop_all() -> None:
+    """Make the threads that run guests give up: Ctrl-C reaches only one."""
+    _stopping.set()
 
 
 def run(guest: Guest, command: Sequence[str],
