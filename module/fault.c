@@ -80,7 +80,7 @@ static void fault_ended(struct perf_event *event, struct perf_sample_data *data,
 	enum ps_mode mode;
 
 	if (!test_thread_flag(TIF_NEED_RESCHED_LAZY)) {
-		if (!ps_grace_in_episode())
+		if (!ps_grace_in_episode(smp_processor_id()))
 			stop_stray_events();
 		return;
 	}

@@ -57,11 +57,12 @@ static u64 grant(struct ps_episode *episode, ktime_t now)
 {
 	ktime_t expiry;
 
-	if (!episode->grants++) {
+	if (!episode->grants) {
 		episode->start = now;
 		episode->cap = ktime_add_us(now, READ_ONCE(ps_max_us));
 		ps_stat_inc(PS_EPISODES);
 	}
+	WRITE_ONCE(episode->grants, episode->grants + 1);
 	expiry = min(ktime_add_us(now, READ_ONCE(ps_grace_us)), episode->cap);
 	episode->owed = true;
 	hrtimer_start(&episode->timer, expiry, HRTIMER_MODE_ABS_PINNED_HARD);
@@ -93,9 +94,9 @@ void ps_grace_fault(unsigned long ip, unsigned long address, bool may_grant)
 	ps_report_fault(ip, address, verdict, length);
 }
 
-bool ps_grace_in_episode(void)
+bool ps_grace_in_episode(int cpu)
 {
-	return this_cpu_read(episodes.grants);
+	return READ_ONCE(per_cpu(episodes, cpu).grants);
 }
 
 static void end_episode(struct ps_episode *episode, enum ps_stat how)
@@ -107,7 +108,7 @@ static void end_episode(struct ps_episode *episode, enum ps_stat how)
 	ps_stat_inc(how);
 	ps_stat_delay(delay);
 	ps_report_end(how, episode->grants, delay);
-	episode->grants = 0;
+	WRITE_ONCE(episode->grants, 0);
 }
 
 static enum ps_stat ending(const struct ps_episode *episode)

@@ -8,7 +8,7 @@ extern unsigned int ps_grace_us;
 extern unsigned int ps_max_us;
 
 void ps_grace_fault(unsigned long ip, unsigned long address, bool may_grant);
-bool ps_grace_in_episode(void);
+bool ps_grace_in_episode(int cpu);
 void ps_grace_schedule(void);
 void ps_grace_repay_all(void);
 void ps_grace_init(void);

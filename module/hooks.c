@@ -21,6 +21,15 @@ DEFINE_MUTEX(ps_lock);
 enum ps_mode ps_mode = PS_MODE_GRACE;
 enum ps_mode ps_active_mode __read_mostly;
 
+/*
+ * Grace kicks too, so that few requests are left waiting for a fault, in which
+ * the tick could make them hard. A kick during an episode would cut it short.
+ */
+static bool wants_kick(enum ps_mode mode, int cpu)
+{
+	return mode == PS_MODE_EAGER || (mode == PS_MODE_GRACE && !ps_grace_in_episode(cpu));
+}
+
 /* The run queue lock of @cpu is held, and @task is running there. */
 static void probe_need_resched(void *data, struct task_struct *task, int cpu, int tif)
 {
@@ -30,10 +39,10 @@ static void probe_need_resched(void *data, struct task_struct *task, int cpu, in
 		return;
 
 	ps_publish_lazy_flag(task);
-	if (mode == PS_MODE_EAGER)
-		ps_eager_kick(task, cpu);
-	else
+	if (mode != PS_MODE_EAGER)
 		ps_fault_arm(cpu);
+	if (wants_kick(mode, cpu))
+		ps_eager_kick(task, cpu);
 }
 
 /* Preemption is off: this is the first thing that __schedule() does. */

@@ -29,7 +29,7 @@ tr > :first-child, tr > :last-child { text-align: left }
 """
 
 
-def _axes(height: float) -> Any:
+def new_axes(height: float) -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
@@ -40,7 +40,7 @@ def _axes(height: float) -> Any:
     return axes
 
 
-def _svg(axes: Any) -> bytes:
+def to_svg(axes: Any) -> bytes:
     from matplotlib import rc_context
     out = io.BytesIO()
     # Text stays text, and the same results give the same file.
@@ -63,7 +63,7 @@ def _label(report: Record, arm: str) -> str:
 
 def metric_plot(report: Record, name: str) -> bytes:
     rows = report["metrics"][name]
-    axes = _axes(1.2 + 0.28 * len(rows))
+    axes = new_axes(1.2 + 0.28 * len(rows))
     for y, row in enumerate(rows.values()):
         axes.barh(y, row["mean"], 0.7, alpha=0.55,
                   color=COLOURS.get(row["verdict"], NEUTRAL))
@@ -81,11 +81,11 @@ def metric_plot(report: Record, name: str) -> bytes:
                     "better)\nbar and figure: mean, line: its 95% interval, "
                     "dots: runs")
     axes.set_title(_literal("\n".join(report["machines"])), fontsize=9)
-    return _svg(axes)
+    return to_svg(axes)
 
 
 def _time_plot(runs: list[Record]) -> bytes:
-    axes = _axes(4)
+    axes = new_axes(4)
     arms = list(dict.fromkeys(run["arm"] for run in runs))
     for index, arm in enumerate(arms):
         for nth, run in enumerate(r for r in runs if r["arm"] == arm):
@@ -95,7 +95,7 @@ def _time_plot(runs: list[Record]) -> bytes:
     axes.set(xlabel="seconds since the cold start", ylabel="tps", ylim=0)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8,
                 frameon=False)
-    return _svg(axes)
+    return to_svg(axes)
 
 
 def _tag(name: str, text: str) -> str:

@@ -9,40 +9,30 @@ from abtest import plain
 from abtest.arms import ARMS
 from abtest.store import Record
 
-from . import guests, parts
+from . import guests, many_cpus
+from .targets import HOLDERS, median, ratio
 
-SWEEP = """\
-Server processes share a spinlock, and take page faults while they hold it.
-Each time that the kernel deschedules the holder, all the others must wait.
-The first figure counts that, per 10,000 times that the lock was taken."""
+STORY = """\
+Throughput on 96 simulated CPUs
 
-POSTGRESQL = """\
-Unmodified PostgreSQL, just after a restart. A backend sleeps when it has
-spun on a lock for too long, so sleeps stand for descheduled holders."""
+1,024 server processes share a spinlock, and take page faults while they hold
+it. Each time that the kernel deschedules the holder, all the others must wait.
+The table has medians. "Preempted" is per 10,000 times that the lock was taken,
+and "spinning" is the share of the servers' CPU time."""
 
 
-def _section(story: str, report: Record, metric: str, title: str) -> str:
-    counts, rates = report["metrics"][metric], report["metrics"]["tps"]
-    table = [["", title, "vs lazy", "tps", "tps differs?", ""]]
-    for arm, row in counts.items():
-        ratio = row["ratio"]
-        table.append([
-            arm, plain.number(row["mean"]),
-            "-" if ratio is None else plain.factor(ratio) + "x",
-            plain.number(rates[arm]["mean"]),
-            {"baseline": "", "better": "higher", "worse": "lower"}.get(
-                rates[arm]["verdict"], "not clearly"), ARMS[arm].about])
-    return "\n\n".join([story, plain.columns(table),
-                        "\n".join(map(plain.wrap, plain.method(report)))])
+def _table(report: Record) -> str:
+    return plain.columns([
+        ["", "tps", "vs lazy", "preempted", "spinning", ""],
+        *([arm, plain.number(median(report, arm)),
+           plain.factor(ratio(report, arm, "lazy")) + "x",
+           plain.number(median(report, arm, HOLDERS)),
+           f"{median(report, arm, 'spin_share'):.0%}", ARMS[arm].about]
+          for arm in report["metrics"]["tps"])])
 
 
 def show(output: Path) -> None:
-    sweep, postgresql = guests.ab("7.0", output, {
-        "demo-clocksweep": parts.sweep("lazy,full,none,eager,grace,huge-2m",
-                                       rounds=4, duration=2),
-        "demo-postgresql": parts.pgbench("lazy,grace", 3),
-    }, parts.SCALE).values()
-    print("", _section(SWEEP, sweep, parts.HOLDERS, "preempted"), "",
-          _section(POSTGRESQL, postgresql, "backoff_sleeps", "sleeps"), "",
-          "On two CPUs few processes wait, so tps says little: the counts are "
-          "the evidence.", sep="\n")
+    job = many_cpus.job("demo", "lazy,none,eager,grace", rounds=3)
+    report = guests.reports([job], output)[job.name]
+    method = "\n".join(map(plain.wrap, plain.method(report)))
+    print("", STORY, "", _table(report), "", method, sep="\n")

@@ -13,14 +13,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Sequence
 
-from abtest import analysis, machine
+from abtest import analysis, machine, plain
 from abtest.store import Record
 from cli import Failure
-from testbed import guest
+from testbed import guest, lockstep
 from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
 from .servers import Server
+from .targets import show
 
 LOAD = 'insmod "$PREEMPT_SHIELD_KO"'
 
@@ -33,6 +34,11 @@ class Job:
     guest: Guest
     options: Sequence[str]
     server: Server | None = None
+
+
+def simulated(kernel: str = "7.0-arm64", cpus: int = lockstep.MAX_CPUS,
+              model: lockstep.Model = lockstep.Model()) -> Guest:
+    return Guest(KERNELS[kernel], cpus=cpus, lockstep=model)
 
 
 def _run(job: Job, output: Path) -> None:
@@ -75,13 +81,18 @@ def reports(jobs: Sequence[Job], output: Path) -> dict[str, Record]:
     return {job.name: analysis.analyse(output / job.name) for job in jobs}
 
 
-def json_lines(kernel: str, script: Sequence[str],
-               icount: bool = False) -> list[Any]:
+def shown_reports(jobs: Sequence[Job], output: Path) -> dict[str, Record]:
+    found = reports(jobs, output)
+    for name, report in found.items():
+        show(name, plain.render(report))
+    return found
+
+
+def json_lines(where: Guest, script: Sequence[str]) -> list[Any]:
     """Run shell lines that each print JSON, with this package on the path."""
-    chosen = Guest(KERNELS[kernel], cpus=1 if icount else 2, icount=icount,
-                   env={"PYTHONPATH": "scripts"})
     with tempfile.TemporaryFile() as output:
-        if guest.run(chosen, ["sh", "-ec", "\n".join(script)], output):
-            raise Failure(f"the measurement failed on {kernel}")
+        if guest.run(replace(where, env={"PYTHONPATH": "scripts"}),
+                     ["sh", "-ec", "\n".join(script)], output):
+            raise Failure(f"the measurement failed on {where.kernel.name}")
         output.seek(0)
         return [json.loads(line) for line in output]

@@ -3,11 +3,9 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import dataclass
 
-from cli import Failure
-from testbed import cache, products
+from testbed import products
 from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
@@ -48,24 +46,10 @@ MUTANTS = (
 
 def _caught(mutant: Mutant) -> bool:
     kernel, icount = KERNELS["7.0"], mutant.program == "latency"
-    with cache.workspace("mutant") as source:
-        shutil.rmtree(source / "module", ignore_errors=True)
-        # Not copy2: make must see every file as new.
-        shutil.copytree(cache.PROJECT / "module", source / "module",
-                        copy_function=shutil.copy)
-        for name in ("Kbuild", "VERSION"):
-            shutil.copy(cache.PROJECT / name, source)
-        path = source / "module" / mutant.file
-        for old, new in mutant.edits.items():
-            if path.read_text().count(old) != 1:
-                raise Failure(f"{mutant.name}: {old!r} is not in "
-                              f"{mutant.file} exactly once")
-            path.write_text(path.read_text().replace(old, new))
-
-        found = score.in_guest(
-            Guest(kernel, cpus=1 if icount else 2, icount=icount,
-                  module=products.module(kernel, source)),
-            one_test(mutant.program, mutant.test), quiet=True)
+    module = products.edited_module(kernel, mutant.file, mutant.edits)
+    found = score.in_guest(
+        Guest(kernel, cpus=1 if icount else 2, icount=icount, module=module),
+        one_test(mutant.program, mutant.test), quiet=True)
     reasons = [line for line in found.output.splitlines()
                if ":Expected" in line]
     print(*reasons[:2], sep="\n")

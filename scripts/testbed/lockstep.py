@@ -37,7 +37,7 @@ class Model:
     """Simulated nanoseconds for a turn, a contended cache line and an isb."""
 
     turn_ns: int = 1000
-    line_ns: int = 30
+    line_ns: int = 10
     isb_ns: int = 13
 
     @property

@@ -4,8 +4,11 @@
 from __future__ import annotations
 
 import os
+import shutil
 from pathlib import Path
-from typing import Sequence
+from typing import Mapping, Sequence
+
+from cli import Failure
 
 from . import cache, roots, sources
 from .arch import Arch, native
@@ -25,6 +28,24 @@ def module(kernel: Kernel, source: Path = cache.PROJECT,
              "CONFIG_DEBUG_INFO_BTF_MODULES=", *flags, "modules"],
             shares=[source]), quiet=True)
         return next(work.glob("*.ko"))
+
+
+def edited_module(kernel: Kernel, file: str, edits: Mapping[str, str]) -> Path:
+    """Build the module with some text in one of its files replaced."""
+    key = cache.digest(file, sorted(edits.items()))
+    with cache.workspace(f"edited-{key}") as source:
+        shutil.rmtree(source / "module", ignore_errors=True)
+        # Not copy2: make must see every file as new.
+        shutil.copytree(cache.PROJECT / "module", source / "module",
+                        copy_function=shutil.copy)
+        for name in ("Kbuild", "VERSION"):
+            shutil.copy(cache.PROJECT / name, source)
+        path = source / "module" / file
+        for old, new in edits.items():
+            if path.read_text().count(old) != 1:
+                raise Failure(f"{old!r} is not in module/{file} exactly once")
+            path.write_text(path.read_text().replace(old, new))
+        return module(kernel, source)
 
 
 def programs(arch: Arch) -> Path:

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the module, and the RFC patch, add to a fault and to a switch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Iterator
+
+from abtest import store
+from testbed.guest import Guest
+from testbed.kernels import KERNELS
+
+from .guests import json_lines
+from .targets import Target, show_table
+
+
+def count_instructions(kernel: str,
+                       output: Path) -> dict[str, dict[str, float]]:
+    found, = json_lines(Guest(KERNELS[kernel], cpus=1, icount=True),
+                        ["python3 -m benchmarks.cost"])
+    store.save(output / f"cost-{kernel}.json", found)
+    show_table(f"{kernel}: instructions", found["instructions"])
+    show_table(f"{kernel}: a neighbour's latency, in thousands of "
+               "instructions", found["latency_us"])
+    return dict(found["instructions"])
+
+
+def cost(output: Path) -> Iterator[Target]:
+    """instructions added, and a neighbour's latency"""
+    for kernel in ("7.0", "stock", "stock-arm64"):
+        rows = count_instructions(kernel, output)
+        for state, most in (("no members", 1), ("non-member", 330)):
+            yield Target(f"{kernel}: added to a fault, {state}", highest=most,
+                         value=rows[state]["fault"] - rows["lazy"]["fault"])
+        for what in ("fault", "switch"):
+            yield Target(f"{kernel}: {what}, 10,000 members / 1",
+                         rows["member of 10,000"][what] / rows["member"][what],
+                         0.9, 1.1)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Unmodified PostgreSQL under pgbench, on 96 simulated CPUs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Iterator
+
+from abtest.store import Record
+from testbed.arch import ARM64
+
+from .guests import Job, shown_reports, simulated
+from .servers import Server, premap_library
+from .targets import Target, median, ratio_target, show_table
+
+ROUNDS = 3
+SCALE = 50
+SWAPPING, CURRENT = Server(SCALE, old=True), Server(SCALE)
+# The clients, the threads and the protocol are ab's defaults, which are AWS's.
+COMMON = ["--shared-buffers-mb", "1024", "--warmup", "2",
+          "--transactions", "8"]
+
+
+def _job(name: str, server: Server, script: str, arms: str, *more: str,
+         rounds: int = ROUNDS) -> Job:
+    return Job(name, replace(simulated(), memory_mb=6144),
+               [*COMMON, "--script", script, "--arms", arms,
+                "--rounds", str(rounds), *more], server)
+
+
+def _show_distance_to_huge_pages(report: Record) -> None:
+    """Split the time that huge pages save on a transaction, beside grace."""
+    grace, premapped, huge = (1e6 / median(report, arm)
+                              for arm in ("grace", "preload", "huge-2m"))
+    parts = {"faults under the lock": grace - premapped,
+             "all other faults": premapped - huge}
+    show_table("from grace to 2 MB pages", {
+        name: {"us per transaction": saved, "%": 100 * saved / (grace - huge)}
+        for name, saved in parts.items()})
+
+
+def postgresql(output: Path) -> Iterator[Target]:
+    """PostgreSQL 15.18 and 17, select-only, on 96 simulated CPUs"""
+    old = _job("pg15-select-only", SWAPPING, "select-only",
+               "lazy,none,grace,preload,prewarm,thp,huge-2m",
+               "--preload", str(premap_library(ARM64)))
+    new = _job("pg17-select-only", CURRENT, "select-only", "lazy,none,grace")
+    found = shown_reports([old, new], output)
+    _show_distance_to_huge_pages(found[old.name])
+    yield ratio_target(old.name, found[old.name], "none", "lazy", lowest=1.5)
+    yield ratio_target(old.name, found[old.name], "grace", "none", lowest=1)
+    yield ratio_target(new.name, found[new.name], "grace", "lazy", lowest=0.97)
+
+
+def updates(output: Path) -> Iterator[Target]:
+    """the same two with simple-update, which is AWS's script"""
+    shown_reports([
+        _job(name, server, "simple-update", "lazy,none,grace")
+        for name, server in (("pg15-simple-update", SWAPPING),
+                             ("pg17-simple-update", CURRENT))], output)
+    return iter(())
+
+
+def profile(output: Path) -> Iterator[Target]:
+    """where PostgreSQL 15.18 spends its time in the collapse"""
+    shown_reports([_job("pg15-profile", SWAPPING, "simple-update", "lazy",
+                        "--perf", rounds=1)], output)
+    return iter(())

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Plot throughput against the number of CPUs."""
+
+from __future__ import annotations
+
+from typing import Mapping
+
+from abtest import page
+from abtest.store import Record
+
+from .targets import median
+
+LINES = {"grace": ("The shield", "#1b7f5c"),
+         "none": ("PREEMPT_NONE", "#30343b"),
+         "lazy": ("Linux 7.0 as it ships", "#c2452d")}
+
+
+def draw(by_cpus: Mapping[int, Record]) -> bytes:
+    axes = page.new_axes(4)
+    for arm, (label, colour) in LINES.items():
+        medians = [median(report, arm) / 1000 for report in by_cpus.values()]
+        axes.plot(list(by_cpus), medians, color=colour, label=label)
+        for cpus, report in by_cpus.items():
+            runs = [tps / 1000
+                    for tps in report["metrics"]["tps"][arm]["values"]]
+            axes.plot([cpus] * len(runs), runs, ".", color=colour)
+    axes.set(xticks=list(by_cpus), xlabel="simulated CPUs", xlim=0, ylim=0,
+             ylabel="thousands of transactions per simulated second",
+             title="clocksweep on Linux 7.0, arm64, simulated "
+                   "(lines: medians, dots: runs)")
+    axes.legend(frameon=False)
+    return page.to_svg(axes)

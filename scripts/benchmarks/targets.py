@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a part of the benchmarks gives: tables to read, and targets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Mapping
+
+from abtest import plain
+from abtest.store import Record
+
+HOLDERS = "holder_preemptions_per_10k"
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    value: float
+    lowest: float = -math.inf
+    highest: float = math.inf
+
+    @property
+    def met(self) -> bool:
+        return self.lowest <= self.value <= self.highest
+
+
+def median(report: Record, arm: str, metric: str = "tps") -> float:
+    return float(report["metrics"][metric][arm]["median"])
+
+
+def ratio(report: Record, top: str, bottom: str, metric: str = "tps") -> float:
+    """Return the ratio of two arms' medians."""
+    below = median(report, bottom, metric)
+    return median(report, top, metric) / below if below else math.inf
+
+
+def ratio_target(name: str, report: Record, top: str, bottom: str, *,
+                 lowest: float = -math.inf, highest: float = math.inf,
+                 metric: str = "tps") -> Target:
+    what = "preemptions" if metric == HOLDERS else metric
+    return Target(f"{name}: {what}, {top} / {bottom}",
+                  ratio(report, top, bottom, metric), lowest, highest)
+
+
+def show(title: str, text: str) -> None:
+    print(f"\n== {title} ==\n\n{text}", flush=True)
+
+
+def show_table(title: str, rows: Mapping[str, Mapping[str, float]]) -> None:
+    heads = list(dict.fromkeys(key for row in rows.values() for key in row))
+    lines = [[name, *(plain.number(row.get(key, 0)) for key in heads)]
+             for name, row in rows.items()]
+    show(title, plain.columns([["", *heads], *lines], last_is_text=False))
