@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := preempt_shield.o
 
-preempt_shield-y := $(addprefix module/, main.o control.o debugfs.o sysfs.o \
-	params.o processes.o cgroups.o hooks.o fault.o grace.o eager.o stats.o \
-	report.o)
+# From the bottom up: a file uses only those before it.
+preempt_shield-y := $(addprefix module/, \
+	state.o stats.o episode_trace.o \
+	processes.o cgroups.o grace.o eager.o fault.o \
+	hooks.o control.o \
+	debugfs.o sysfs.o params.o \
+	main.o)
 
 ccflags-y := -I$(src)/module -include $(src)/module/compat.h \
 	-DPS_VERSION='"$(shell cat $(src)/VERSION)"'

@@ -22,8 +22,11 @@ tools: $(PS_BUILD)/bin/clocksweep $(PS_BUILD)/bin/shieldctl ## Build clocksweep 
 selftests: $(PS_BUILD)/bin/clocksweep ## Build the kselftests
 	@$(MAKE) --no-print-directory -C selftests
 
-demo: ## Boot Linux 7.0 in a guest, and show the regression and the fix
+demo: ## Simulate 96 CPUs, and show the regression and the fix
 	@scripts/bench demo
+
+quick-test: ## Run the tests that need no guest, in under a minute
+	@scripts/suite host
 
 test: ## Run what CI runs, in guests
 	@scripts/suite ci
@@ -58,5 +61,5 @@ clean: ## Remove what was built in the checkout
 help: ## List the targets
 	@sed -n 's/^\([a-z][a-z -]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
 
-.PHONY: all tools selftests demo test test-all soak mutants bench lint deb rpm \
-	reference-kernel rfc clean help
+.PHONY: all tools selftests demo quick-test test test-all soak mutants bench lint \
+	deb rpm reference-kernel rfc clean help

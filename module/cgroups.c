@@ -8,8 +8,8 @@
 #include <linux/cgroup.h>
 #include <linux/slab.h>
 
-#include "hooks.h"
 #include "members.h"
+#include "state.h"
 #include "trace.h"
 
 /* Written under ps_lock. Entries never move, so that readers miss none. */
@@ -59,6 +59,25 @@ static void set_slot(int slot, struct cgroup *cgroup)
 		trace_shield_member("add", "cgroup", cgroup_id(cgroup));
 }
 
+/* Returns the slot that has @path, or else a free one, or a negative errno. */
+static int choose_slot(const char *path)
+{
+	int found = find_slot(path);
+
+	if (found != -ENOENT)
+		return found;
+	if (bitmap_full(used, PS_MAX_CGROUPS))
+		return -ENOSPC;
+	return find_first_zero_bit(used, PS_MAX_CGROUPS);
+}
+
+/**
+ * ps_cgroup_add() - make a cgroup a member, replacing a stale one of that path
+ * @path: in the caller's cgroup namespace, with no doubled or trailing slash
+ *
+ * Context: Process context, with ps_lock held. May sleep.
+ * Return: 0, -ENOENT, -ENOSPC or -ENOMEM.
+ */
 int ps_cgroup_add(const char *path)
 {
 	struct cgroup *cgroup = cgroup_get_from_path(path);
@@ -67,18 +86,27 @@ int ps_cgroup_add(const char *path)
 	if (IS_ERR(cgroup))
 		return -ENOENT;
 
-	slot = find_slot(path);
-	if (slot == -ENOENT)
-		slot = find_first_zero_bit(used, PS_MAX_CGROUPS);
-	if (slot == PS_MAX_CGROUPS)
-		slot = -ENOSPC;
-	if (slot >= 0 && slot_cgroup(slot) != cgroup)
-		set_slot(slot, cgroup);
-	else
+	slot = choose_slot(path);
+	if (slot < 0) {
 		cgroup_put(cgroup);
-	return min(slot, 0);
+		return slot;
+	}
+	if (slot_cgroup(slot) == cgroup) {
+		/* It is a member already, and the slot has its own reference. */
+		cgroup_put(cgroup);
+		return 0;
+	}
+	set_slot(slot, cgroup);
+	return 0;
 }
 
+/**
+ * ps_cgroup_remove() - end the membership of a cgroup, stale or not
+ * @path: in the caller's cgroup namespace, with no doubled or trailing slash
+ *
+ * Context: Process context, with ps_lock held. May sleep.
+ * Return: 0, -ENOENT if it is not a member, or -ENOMEM.
+ */
 int ps_cgroup_remove(const char *path)
 {
 	int slot = find_slot(path);
@@ -89,6 +117,11 @@ int ps_cgroup_remove(const char *path)
 	return 0;
 }
 
+/**
+ * ps_cgroup_clear() - remove every cgroup
+ *
+ * Context: Process context, with ps_lock held.
+ */
 void ps_cgroup_clear(void)
 {
 	int slot;
@@ -97,6 +130,13 @@ void ps_cgroup_clear(void)
 		set_slot(slot, NULL);
 }
 
+/**
+ * ps_cgroup_covers() - tell whether a task is in or below a member cgroup
+ * @task: the task
+ *
+ * Context: Any, inside an RCU read section.
+ * Return: Whether it is.
+ */
 bool ps_cgroup_covers(struct task_struct *task)
 {
 	int slot;
@@ -110,6 +150,12 @@ bool ps_cgroup_covers(struct task_struct *task)
 	return false;
 }
 
+/**
+ * ps_cgroup_count() - count the member cgroups, stale ones included
+ *
+ * Context: Process context, with ps_lock held.
+ * Return: The count.
+ */
 unsigned int ps_cgroup_count(void)
 {
 	return bitmap_weight(used, PS_MAX_CGROUPS);
@@ -131,11 +177,25 @@ static int show_paths(struct seq_buf *out, bool stale_only)
 	return 0;
 }
 
+/**
+ * ps_cgroup_show() - list the member cgroups
+ * @out: where to print, which the caller checks for overflow
+ *
+ * Context: Process context. Takes ps_lock.
+ * Return: 0, or -ENOMEM.
+ */
 int ps_cgroup_show(struct seq_buf *out)
 {
 	return show_paths(out, false);
 }
 
+/**
+ * ps_cgroup_show_stale() - list the member cgroups that have been deleted
+ * @out: where to print, which the caller checks for overflow
+ *
+ * Context: Process context. Takes ps_lock.
+ * Return: 0, or -ENOMEM.
+ */
 int ps_cgroup_show_stale(struct seq_buf *out)
 {
 	return show_paths(out, true);

@@ -7,16 +7,9 @@
 #include <linux/slab.h>
 
 #include "control.h"
-#include "grace.h"
+#include "hooks.h"
 #include "members.h"
 #include "stats.h"
-
-const char *const ps_mode_names[PS_NR_MODES] = {
-	[PS_MODE_OFF] = "off",
-	[PS_MODE_OBSERVE] = "observe",
-	[PS_MODE_EAGER] = "eager",
-	[PS_MODE_GRACE] = "grace",
-};
 
 static int parse_number(const char *text, unsigned int min, unsigned int max, unsigned int *result)
 {
@@ -44,6 +37,13 @@ static void tidy_path(char *path)
 	*to = '\0';
 }
 
+/**
+ * ps_control_check_mode() - tell whether this kernel can give a mode
+ * @mode: the mode
+ *
+ * Context: Process context.
+ * Return: 0, or -EOPNOTSUPP with the reason in the kernel log.
+ */
 int ps_control_check_mode(enum ps_mode mode)
 {
 	if (mode != PS_MODE_GRACE || hrtimer_resolution <= NSEC_PER_USEC)
@@ -55,13 +55,20 @@ int ps_control_check_mode(enum ps_mode mode)
 static int mode_store(char *value)
 {
 	int mode = match_string(ps_mode_names, PS_NR_MODES, value);
-	int err = mode < 0 ? -EINVAL : ps_control_check_mode(mode);
+	int err;
 
-	if (!err && (ps_process_count() || ps_cgroup_count()))
+	if (mode < 0)
+		return -EINVAL;
+	err = ps_control_check_mode(mode);
+	if (err)
+		return err;
+	if (ps_process_count() || ps_cgroup_count()) {
 		err = ps_hooks_prepare(mode, false);
-	if (!err)
-		WRITE_ONCE(ps_mode, mode);
-	return err;
+		if (err)
+			return err;
+	}
+	WRITE_ONCE(ps_mode, mode);
+	return 0;
 }
 
 static int mode_show(struct seq_buf *out)
@@ -76,7 +83,7 @@ static int mode_show(struct seq_buf *out)
 
 static int grace_us_store(char *value)
 {
-	return parse_number(value, 5, 1000, &ps_grace_us);
+	return parse_number(value, PS_SHORTEST_US, PS_GRACE_US_LONGEST, &ps_grace_us);
 }
 
 static int grace_us_show(struct seq_buf *out)
@@ -87,7 +94,7 @@ static int grace_us_show(struct seq_buf *out)
 
 static int max_us_store(char *value)
 {
-	return parse_number(value, 5, 2000, &ps_max_us);
+	return parse_number(value, PS_SHORTEST_US, PS_MAX_US_LONGEST, &ps_max_us);
 }
 
 static int max_us_show(struct seq_buf *out)
@@ -172,15 +179,23 @@ const struct ps_file ps_files[PS_NR_FILES] = {
 	[PS_FILE_STATUS] = { "status", status_show },
 };
 
-/* One write is one value. */
+/**
+ * ps_control_write() - apply one value that a user wrote to a control file
+ * @file: the file
+ * @text: what was written, which need not end in a NUL
+ * @len: its length
+ *
+ * Context: The writer's process context. Takes ps_lock.
+ * Return: 0, or a negative errno with nothing changed.
+ */
 int ps_control_write(const struct ps_file *file, const char *text, size_t len)
 {
+	/* Whoever may load the module may give it parameters. */
+	int needed = module_is_coming(THIS_MODULE) ? CAP_SYS_MODULE : CAP_SYS_ADMIN;
 	char *copy __free(kfree) = NULL;
 	int err;
 
-	/* Whoever may load the module may give it parameters. */
-	if (!capable(module_is_coming(THIS_MODULE) ? CAP_SYS_MODULE : CAP_SYS_ADMIN) ||
-	    !file->store)
+	if (!capable(needed) || !file->store)
 		return -EPERM;
 	if (len > PS_MAX_WRITE)
 		return -E2BIG;

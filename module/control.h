@@ -4,7 +4,7 @@
 
 #include <linux/seq_buf.h>
 
-#include "hooks.h"
+#include "state.h"
 
 #define PS_MAX_WRITE 4096
 
@@ -28,7 +28,6 @@ struct ps_file {
 };
 
 extern const struct ps_file ps_files[PS_NR_FILES];
-extern const char *const ps_mode_names[PS_NR_MODES];
 
 static inline umode_t ps_file_mode(const struct ps_file *file)
 {

@@ -49,6 +49,11 @@ static const struct file_operations file_ops = {
 	.release = single_release,
 };
 
+/**
+ * ps_debugfs_init() - create the control files in debugfs, if it is there
+ *
+ * Context: Module load.
+ */
 void __init ps_debugfs_init(void)
 {
 	dir = debugfs_create_dir(KBUILD_MODNAME, NULL);
@@ -57,6 +62,11 @@ void __init ps_debugfs_init(void)
 				    (void *)&ps_files[i], &file_ops);
 }
 
+/**
+ * ps_debugfs_exit() - remove them, and wait for their users
+ *
+ * Context: Module unload, without ps_lock, which a writer may be waiting for.
+ */
 void ps_debugfs_exit(void)
 {
 	debugfs_remove(dir);

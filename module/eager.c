@@ -10,7 +10,14 @@
 #include "stats.h"
 #include "trace.h"
 
-/* The run queue lock is held: no wakeup, allocation or printk. */
+/**
+ * ps_eager_kick() - interrupt a task, so that it sees its lazy request
+ * @task: the member, whose lazy flag is visible already
+ * @cpu: where it runs
+ *
+ * Context: The run queue lock of @cpu is held, so there must be no wakeup,
+ * allocation or printk.
+ */
 void ps_eager_kick(struct task_struct *task, int cpu)
 {
 	if (cpu == smp_processor_id())

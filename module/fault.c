@@ -14,8 +14,8 @@
 
 #include "fault.h"
 #include "grace.h"
-#include "hooks.h"
 #include "members.h"
+#include "state.h"
 #include "stats.h"
 
 /* A fault that was retried counts as major, even without I/O. */
@@ -95,6 +95,12 @@ static void fault_ended(struct perf_event *event, struct perf_sample_data *data,
 		ps_grace_fault(instruction_pointer(regs), data->addr, mode == PS_MODE_GRACE);
 }
 
+/**
+ * ps_fault_arm() - start a CPU's fault events
+ * @cpu: where a member has just been asked to reschedule
+ *
+ * Context: Any CPU, with the run queue lock of @cpu held.
+ */
 void ps_fault_arm(int cpu)
 {
 	struct ps_fault_cpu *state = per_cpu_ptr(&fault_cpus, cpu);
@@ -106,9 +112,13 @@ void ps_fault_arm(int cpu)
 		start_events(state);
 }
 
-/*
- * On the way into schedule(), before the run queue lock. A concurrent
- * ps_fault_arm() holds that lock, so this schedule() serves its request.
+/**
+ * ps_fault_disarm() - stop this CPU's fault events
+ *
+ * A concurrent ps_fault_arm() holds the run queue lock, which this schedule()
+ * has yet to take, so this schedule() serves its request.
+ *
+ * Context: On the way into schedule(), with preemption off.
  */
 void ps_fault_disarm(void)
 {
@@ -201,6 +211,12 @@ static int cpu_returned(unsigned int cpu)
 	return 0;
 }
 
+/**
+ * ps_fault_install() - make the fault events on every CPU, if there are none
+ *
+ * Context: Process context, with ps_lock held. May sleep.
+ * Return: 0, or a negative errno with no event left behind.
+ */
 int ps_fault_install(void)
 {
 	int cpu, ret;
@@ -225,6 +241,11 @@ int ps_fault_install(void)
 	return 0;
 }
 
+/**
+ * ps_fault_remove() - release the fault events, if there are any
+ *
+ * Context: Process context, with ps_lock held. Waits for an RCU grace period.
+ */
 void ps_fault_remove(void)
 {
 	lockdep_assert_held(&ps_lock);
@@ -237,6 +258,12 @@ void ps_fault_remove(void)
 	unhook_cpus(cpu_possible_mask);
 }
 
+/**
+ * ps_fault_hooked_cpus() - count the online CPUs that have working events
+ *
+ * Context: Process context, with ps_lock held.
+ * Return: The count.
+ */
 unsigned int ps_fault_hooked_cpus(void)
 {
 	unsigned int hooked = 0;
@@ -249,6 +276,12 @@ unsigned int ps_fault_hooked_cpus(void)
 	return hooked;
 }
 
+/**
+ * ps_fault_exit() - wait for the work that follows CPU hotplug
+ *
+ * Context: Module unload, after ps_fault_remove(). The work takes ps_lock, so
+ * the caller must not hold it.
+ */
 void ps_fault_exit(void)
 {
 	cancel_delayed_work_sync(&rehook_work);

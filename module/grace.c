@@ -11,12 +11,10 @@
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
 
+#include "episode_trace.h"
 #include "grace.h"
-#include "report.h"
+#include "state.h"
 #include "stats.h"
-
-unsigned int ps_grace_us __read_mostly = 50;
-unsigned int ps_max_us __read_mostly = 250;
 
 struct ps_episode {
 	unsigned int grants;	/* 0: no episode is open */
@@ -75,7 +73,15 @@ static u64 grant(struct ps_episode *episode, ktime_t now)
 	return ktime_sub(expiry, now);
 }
 
-/* A member's fault is ending with a lazy reschedule pending. */
+/**
+ * ps_grace_fault() - judge a member's fault that ends with a lazy request
+ * pending
+ * @ip: the user instruction that faulted
+ * @address: the address that it touched
+ * @may_grant: false to count and trace only
+ *
+ * Context: The faulting task, with interrupts off since it read ps_active_mode.
+ */
 void ps_grace_fault(unsigned long ip, unsigned long address, bool may_grant)
 {
 	struct ps_episode *episode = this_cpu_ptr(&episodes);
@@ -91,9 +97,19 @@ void ps_grace_fault(unsigned long ip, unsigned long address, bool may_grant)
 	ps_stat_inc(verdict);
 	if (verdict == PS_GRANTED)
 		length = grant(episode, now);
-	ps_report_fault(ip, address, verdict, length);
+	ps_trace_fault(ip, address, verdict, length);
 }
 
+/**
+ * ps_grace_in_episode() - tell whether a CPU has an open episode
+ * @cpu: the CPU
+ *
+ * For another CPU the answer may be out of date, which can cost a grant but
+ * never a reschedule.
+ *
+ * Context: Any.
+ * Return: Whether it has.
+ */
 bool ps_grace_in_episode(int cpu)
 {
 	return READ_ONCE(per_cpu(episodes, cpu).grants);
@@ -107,7 +123,7 @@ static void end_episode(struct ps_episode *episode, enum ps_stat how)
 	hrtimer_try_to_cancel(&episode->timer);
 	ps_stat_inc(how);
 	ps_stat_delay(delay);
-	ps_report_end(how, episode->grants, delay);
+	ps_trace_end(how, episode->grants, delay);
 	WRITE_ONCE(episode->grants, 0);
 }
 
@@ -123,7 +139,13 @@ static enum ps_stat ending(const struct ps_episode *episode)
 	return PS_ENDED_VOLUNTARY;
 }
 
-/* schedule() picks anew whatever the flags say, which settles the debt. */
+/**
+ * ps_grace_schedule() - end this CPU's episode, if it has one
+ *
+ * schedule() picks anew whatever the flags say, which settles the debt.
+ *
+ * Context: On the way into schedule(), with preemption off.
+ */
 void ps_grace_schedule(void)
 {
 	struct ps_episode *episode = this_cpu_ptr(&episodes);
@@ -146,15 +168,24 @@ static void repay_this_cpu(void *unused)
 	}
 }
 
-/*
- * The caller has left PS_MODE_GRACE. A grant reads the mode with interrupts
- * off, so it is either complete before this IPI or sees the new mode.
+/**
+ * ps_grace_repay_all() - raise every flag that is owed, and end every episode
+ *
+ * A grant reads the mode with interrupts off, so it is either complete before
+ * this function's IPI or sees the new mode.
+ *
+ * Context: Process context, after ps_active_mode has left PS_MODE_GRACE.
  */
 void ps_grace_repay_all(void)
 {
 	on_each_cpu(repay_this_cpu, NULL, true);
 }
 
+/**
+ * ps_grace_init() - set up each CPU's timer
+ *
+ * Context: Module load.
+ */
 void __init ps_grace_init(void)
 {
 	int cpu;
@@ -164,6 +195,11 @@ void __init ps_grace_init(void)
 			      HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
+/**
+ * ps_grace_exit() - cancel the timers, and warn of an episode that is open
+ *
+ * Context: Module unload, after the hooks have gone.
+ */
 void ps_grace_exit(void)
 {
 	int cpu;

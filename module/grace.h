@@ -4,9 +4,6 @@
 
 #include <linux/types.h>
 
-extern unsigned int ps_grace_us;
-extern unsigned int ps_max_us;
-
 void ps_grace_fault(unsigned long ip, unsigned long address, bool may_grant);
 bool ps_grace_in_episode(int cpu);
 void ps_grace_schedule(void);

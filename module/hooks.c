@@ -16,10 +16,14 @@
 #include "hooks.h"
 #include "members.h"
 
-/* Taken before cpus_read_lock() and cgroup_mutex, and never by a hook. */
-DEFINE_MUTEX(ps_lock);
-enum ps_mode ps_mode = PS_MODE_GRACE;
-enum ps_mode ps_active_mode __read_mostly;
+static void settle_work_fn(struct work_struct *work)
+{
+	guard(mutex)(&ps_lock);
+	ps_hooks_settle();
+}
+
+/* For the exit of the last member, whose probe cannot take ps_lock. */
+static DECLARE_WORK(settle_work, settle_work_fn);
 
 /*
  * Grace kicks too, so that few requests are left waiting for a fault, in which
@@ -60,7 +64,7 @@ static void probe_fork(void *data, struct task_struct *parent, struct task_struc
 static void probe_exit(void *data, struct task_struct *task, bool group_dead)
 {
 	if (group_dead && ps_process_exit(task) && !ps_process_count())
-		ps_hooks_settle_later();
+		schedule_work(&settle_work);
 }
 
 /* The fork and exit tracepoints are not exported, so all are found by name. */
@@ -73,8 +77,8 @@ static struct ps_probe {
 } probes[] = {
 	{ "sched_entry_tp", probe_schedule },
 	{ "sched_set_need_resched_tp", probe_need_resched },
-	{ "sched_process_exit", probe_exit, true },
-	{ "sched_process_fork", probe_fork, true },
+	{ "sched_process_exit", probe_exit, .follows_processes = true },
+	{ "sched_process_fork", probe_fork, .follows_processes = true },
 };
 
 static bool probe_needed(const struct ps_probe *probe, enum ps_mode mode, bool processes)
@@ -87,6 +91,16 @@ static bool faults_needed(enum ps_mode mode)
 	return mode == PS_MODE_OBSERVE || mode == PS_MODE_GRACE;
 }
 
+/**
+ * ps_hooks_prepare() - install the hooks that a change is going to need
+ * @mode: the mode after the change
+ * @for_processes: whether a process is about to be added
+ *
+ * The caller must call ps_hooks_settle() afterwards, even if this fails.
+ *
+ * Context: Process context, with ps_lock held. May sleep.
+ * Return: 0, or a negative errno.
+ */
 int ps_hooks_prepare(enum ps_mode mode, bool for_processes)
 {
 	lockdep_assert_held(&ps_lock);
@@ -105,11 +119,23 @@ int ps_hooks_prepare(enum ps_mode mode, bool for_processes)
 	return faults_needed(mode) ? ps_fault_install() : 0;
 }
 
+/**
+ * ps_hooks_settle() - act on the present mode and members
+ *
+ * Publishes ps_active_mode, repays every debt if grace has ended, and removes
+ * the hooks that nothing needs.
+ *
+ * Context: Process context, with ps_lock held. May sleep.
+ */
 void ps_hooks_settle(void)
 {
-	/* Only a member's fork adds a process without ps_lock: 0 stays 0. */
+	/*
+	 * Without ps_lock a process is added only when a member forks. So if
+	 * there is no process now, none can appear while we remove the probes.
+	 */
 	bool processes = ps_process_count();
-	enum ps_mode mode = processes || ps_cgroup_count() ? ps_mode : PS_MODE_OFF;
+	bool members = processes || ps_cgroup_count();
+	enum ps_mode mode = members ? ps_mode : PS_MODE_OFF;
 	bool removed = false;
 
 	lockdep_assert_held(&ps_lock);
@@ -135,19 +161,12 @@ void ps_hooks_settle(void)
 		ps_fault_remove();
 }
 
-static void settle_work_fn(struct work_struct *work)
-{
-	guard(mutex)(&ps_lock);
-	ps_hooks_settle();
-}
-
-static DECLARE_WORK(settle_work, settle_work_fn);
-
-void ps_hooks_settle_later(void)
-{
-	schedule_work(&settle_work);
-}
-
+/**
+ * ps_hooks_show() - print the hooks' lines of the status file
+ * @out: where to print, which the caller checks for overflow
+ *
+ * Context: Process context, with ps_lock held.
+ */
 void ps_hooks_show(struct seq_buf *out)
 {
 	unsigned int installed = 0;
@@ -167,6 +186,12 @@ static void __init match_tracepoint(struct tracepoint *tracepoint, void *data)
 	}
 }
 
+/**
+ * ps_hooks_init() - find the tracepoints, and install nothing yet
+ *
+ * Context: Module load.
+ * Return: 0, or -EOPNOTSUPP if the kernel lacks one.
+ */
 int __init ps_hooks_init(void)
 {
 	/* A kernel that changes a prototype must fail the build. */
@@ -185,7 +210,12 @@ int __init ps_hooks_init(void)
 	return 0;
 }
 
-/* The control files are gone, so nothing can install a hook again. */
+/**
+ * ps_hooks_exit() - drop all members, and with them all hooks
+ *
+ * Context: Module unload, once the control files are gone, so that nothing can
+ * install a hook again. Takes ps_lock.
+ */
 void ps_hooks_exit(void)
 {
 	scoped_guard(mutex, &ps_lock) {

@@ -6,9 +6,9 @@
 #include <linux/module.h>
 
 #include "control.h"
+#include "episode_trace.h"
 #include "grace.h"
 #include "hooks.h"
-#include "report.h"
 
 static int __init ps_init(void)
 {
@@ -16,7 +16,13 @@ static int __init ps_init(void)
 
 	ps_grace_init();
 	/* Until there is a control file, there is nothing to undo. */
-	err = ps_control_check_mode(ps_mode) ?: ps_hooks_init() ?: ps_sysfs_init();
+	err = ps_control_check_mode(ps_mode);
+	if (err)
+		return err;
+	err = ps_hooks_init();
+	if (err)
+		return err;
+	err = ps_sysfs_init();
 	if (err)
 		return err;
 	ps_debugfs_init();
@@ -29,7 +35,7 @@ static void __exit ps_exit(void)
 	ps_sysfs_exit();
 	ps_hooks_exit();
 	ps_grace_exit();
-	ps_report_exit();
+	ps_trace_exit();
 	rcu_barrier();
 }
 

@@ -6,9 +6,6 @@
 #include <linux/sched.h>
 #include <linux/seq_buf.h>
 
-#define PS_MAX_PROCESSES	65536
-#define PS_MAX_CGROUPS		64
-
 int ps_process_add(pid_t nr);
 int ps_process_remove(pid_t nr);
 void ps_process_clear(void);
@@ -26,7 +23,13 @@ unsigned int ps_cgroup_count(void);
 int ps_cgroup_show(struct seq_buf *out);
 int ps_cgroup_show_stale(struct seq_buf *out);
 
-/* Takes no lock and writes nothing shared, so it is safe in any context. */
+/**
+ * ps_is_member() - tell whether a task is shielded
+ * @task: the task
+ *
+ * Context: Any. It takes no lock, and writes nothing shared.
+ * Return: Whether it is.
+ */
 static inline bool ps_is_member(struct task_struct *task)
 {
 	if (task->flags & PF_KTHREAD)

@@ -4,6 +4,9 @@
 
 #include "control.h"
 
+#define RANGE(longest, usual) \
+	__stringify(PS_SHORTEST_US) " to " __stringify(longest) " (default " __stringify(usual) ")"
+
 static int param_set(const char *value, const struct kernel_param *kp)
 {
 	size_t len = strlen(value);
@@ -33,6 +36,8 @@ static const struct kernel_param_ops param_ops = {
 module_param_cb(mode, &param_ops, (void *)&ps_files[PS_FILE_MODE], 0644);
 MODULE_PARM_DESC(mode, "off, observe, eager or grace (default)");
 module_param_cb(grace_us, &param_ops, (void *)&ps_files[PS_FILE_GRACE_US], 0644);
-MODULE_PARM_DESC(grace_us, "Length of one grant in microseconds, 5 to 1000 (default 50)");
+MODULE_PARM_DESC(grace_us, "Length of one grant in microseconds, "
+		 RANGE(PS_GRACE_US_LONGEST, PS_GRACE_US_DEFAULT));
 module_param_cb(max_us, &param_ops, (void *)&ps_files[PS_FILE_MAX_US], 0644);
-MODULE_PARM_DESC(max_us, "Cap on an episode in microseconds, 5 to 2000 (default 250)");
+MODULE_PARM_DESC(max_us, "Cap on an episode in microseconds, "
+		 RANGE(PS_MAX_US_LONGEST, PS_MAX_US_DEFAULT));

@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 
 #include "members.h"
+#include "state.h"
 #include "stats.h"
 #include "trace.h"
 
@@ -82,7 +83,14 @@ static bool erase(struct pid *tgid, const char *change)
 	return true;
 }
 
-/* The caller has installed the exit probe. */
+/**
+ * ps_process_add() - make a process a member
+ * @nr: any of its threads, in the caller's pid namespace
+ *
+ * Context: Process context, with ps_lock held. The exit probe must be
+ * installed.
+ * Return: 0, -ESRCH, -EINVAL for a kernel thread, -ENOSPC or -ENOMEM.
+ */
 int ps_process_add(pid_t nr)
 {
 	struct task_struct *task;
@@ -119,6 +127,13 @@ int ps_process_add(pid_t nr)
 	return -ESRCH;
 }
 
+/**
+ * ps_process_remove() - end the membership of a process
+ * @nr: any of its threads, in the caller's pid namespace
+ *
+ * Context: Process context, with ps_lock held.
+ * Return: 0, or -ESRCH if it is not a member.
+ */
 int ps_process_remove(pid_t nr)
 {
 	struct task_struct *task;
@@ -128,6 +143,11 @@ int ps_process_remove(pid_t nr)
 	return task && erase(task_tgid(task), "remove") ? 0 : -ESRCH;
 }
 
+/**
+ * ps_process_clear() - remove every process
+ *
+ * Context: Process context, with ps_lock held.
+ */
 void ps_process_clear(void)
 {
 	struct ps_process *process;
@@ -141,7 +161,14 @@ void ps_process_clear(void)
 	}
 }
 
-/* @child has not run yet, so it cannot have exited. */
+/**
+ * ps_process_fork() - let a member's child inherit
+ * @parent: the task that forks
+ * @child: the new task, which has not run yet and so cannot have exited
+ *
+ * Context: The fork probe, which must not sleep. Takes table_lock for members
+ * only.
+ */
 void ps_process_fork(struct task_struct *parent, struct task_struct *child)
 {
 	guard(rcu)();
@@ -154,24 +181,50 @@ void ps_process_fork(struct task_struct *parent, struct task_struct *child)
 		ps_stat_inc(PS_INHERIT_FAILED);
 }
 
-/* @task is the last thread of its process. Returns whether it was a member. */
+/**
+ * ps_process_exit() - forget a process that ends
+ * @task: its last thread
+ *
+ * Context: The exit probe, which must not sleep. Takes table_lock for members
+ * only.
+ * Return: Whether it was a member.
+ */
 bool ps_process_exit(struct task_struct *task)
 {
 	guard(rcu)();
 	return ps_process_covers(task) && erase(task_tgid(task), "exit");
 }
 
+/**
+ * ps_process_covers() - tell whether a task's process is a member
+ * @task: the task
+ *
+ * Context: Any, inside an RCU read section.
+ * Return: Whether it is.
+ */
 bool ps_process_covers(struct task_struct *task)
 {
 	return find(task_tgid(task));
 }
 
+/**
+ * ps_process_count() - count the member processes
+ *
+ * Context: Any.
+ * Return: The count, which a fork or an exit can change at any time.
+ */
 unsigned int ps_process_count(void)
 {
 	return READ_ONCE(count);
 }
 
-/* Lists the members that the reader's pid namespace can see. */
+/**
+ * ps_process_show() - list the members that the reader's pid namespace can see
+ * @out: where to print, which the caller checks for overflow
+ *
+ * Context: Process context.
+ * Return: 0.
+ */
 int ps_process_show(struct seq_buf *out)
 {
 	struct ps_process *process;

@@ -36,16 +36,35 @@ static const char *const names[PS_NR_STATS] = {
 	[PS_HOOK_FAILED] = "hook_failed",
 };
 
+/**
+ * ps_stat_name() - name a counter as the stats file does
+ * @stat: the counter
+ *
+ * Context: Any.
+ * Return: The name.
+ */
 const char *ps_stat_name(enum ps_stat stat)
 {
 	return names[stat];
 }
 
+/**
+ * ps_stat_inc() - count one event on this CPU
+ * @stat: the counter
+ *
+ * Context: Any.
+ */
 void ps_stat_inc(enum ps_stat stat)
 {
 	this_cpu_inc(stats.count[stat]);
 }
 
+/**
+ * ps_stat_delay() - add an episode to the histogram
+ * @ns: its length
+ *
+ * Context: Interrupts off.
+ */
 void ps_stat_delay(u64 ns)
 {
 	struct ps_stats *local = this_cpu_ptr(&stats);
@@ -60,6 +79,13 @@ void ps_stat_delay(u64 ns)
 	WRITE_ONCE(local->delay_max, max(local->delay_max, ns));
 }
 
+/**
+ * ps_stats_show() - print the stats file
+ * @out: where to print, which the caller checks for overflow
+ *
+ * Context: Any. It takes no lock, so the sums may be a moment apart.
+ * Return: 0.
+ */
 int ps_stats_show(struct seq_buf *out)
 {
 	struct ps_stats sum = {};

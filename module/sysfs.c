@@ -34,6 +34,12 @@ static ssize_t file_store(struct kobject *kobj, struct kobj_attribute *attr, con
 	return ps_control_write(&ps_files[attr - attrs], buf, len) ?: len;
 }
 
+/**
+ * ps_sysfs_init() - create the control files in sysfs
+ *
+ * Context: Module load.
+ * Return: 0, or a negative errno.
+ */
 int __init ps_sysfs_init(void)
 {
 	for (int i = 0; i < PS_NR_FILES; i++) {
@@ -47,6 +53,11 @@ int __init ps_sysfs_init(void)
 	return sysfs_create_group(kernel_kobj, &group);
 }
 
+/**
+ * ps_sysfs_exit() - remove them, and wait for their users
+ *
+ * Context: Module unload, without ps_lock, which a writer may be waiting for.
+ */
 void ps_sysfs_exit(void)
 {
 	sysfs_remove_group(kernel_kobj, &group);

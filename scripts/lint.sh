@@ -33,7 +33,7 @@ check_sparse() {
 }
 
 mapfile -t files < <(find .ci Documentation module scripts selftests userspace -type f ! -name '*.pyc' | sort)
-mapfile -t user_c < <(find selftests userspace -name '*.[ch]')
+mapfile -t user_c < <(find selftests userspace scripts/benchmarks scripts/rfc -name '*.[ch]')
 mapfile -t shell < <(grep -lIE '^#!.*[/ ](ba)?sh$|^# shellcheck shell=' "${files[@]}")
 mapfile -t commands < <(grep -lI '^#!/usr/bin/env python3' "${files[@]}")
 
@@ -42,9 +42,10 @@ check 'checkpatch, kernel code' "${checkpatch[@]}" module/*.[ch] scripts/*.h scr
 # It would leave this check out by itself, were the files under tools/.
 check 'checkpatch, user space' "${checkpatch[@]}" --ignore PREFER_KERNEL_TYPES "${user_c[@]}"
 check shellcheck shellcheck "${shell[@]}"
-check flake8 flake8 scripts selftests "${commands[@]}"
+check flake8 flake8 scripts selftests userspace "${commands[@]}"
 check mypy env MYPYPATH=scripts mypy --strict --python-version 3.9 --scripts-are-modules \
-	--cache-dir "$work" --config-file scripts/mypy.ini scripts/*.py scripts/*/*.py "${commands[@]}"
+	--cache-dir "$work" --config-file scripts/mypy.ini scripts/*/*.py scripts/*/*/*.py "${commands[@]}"
+check kernel-doc "$source/scripts/kernel-doc" -Wall -Werror -none module/*.[ch]
 echo 'lint: sparse' >&2
 check_sparse || status=1
 check '-Wall -Wextra -Werror' make -s -j"$(nproc)" PS_BUILD="$work" WERROR=-Werror tools

@@ -88,3 +88,27 @@ TEST_F_TIMEOUT(shield, failed_inheritance_is_counted, SLOW)
 	EXPECT_GT(shield_stat("inherit_failed"), before);
 	EXPECT_EQ(1, shield_status("processes"));
 }
+
+TEST_F_TIMEOUT(shield, failed_hook_after_hotplug_is_counted_and_retried, SLOW)
+{
+	const char *events_fail = "/sys/kernel/slab/perf_event/failslab";
+	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	char online[64];
+
+	prepare(_metadata);
+	sprintf(online, "/sys/devices/system/cpu/cpu%d/online", self->cpu);
+	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
+	ASSERT_EQ(0, knob_set(online, "0"));
+
+	/* A work item makes the events, so fail by the cache and not by the task. */
+	ASSERT_EQ(0, knob_set(events_fail, "1"));
+	ASSERT_EQ(0, knob_set(FAILSLAB "cache-filter", "Y"));
+	ASSERT_EQ(0, knob_set(FAILSLAB "times", "-1"));
+	ASSERT_EQ(0, knob_set(FAILSLAB "probability", "100"));
+	ASSERT_EQ(0, knob_set(online, "1"));
+	EXPECT_TRUE(shield_stat_grows("hook_failed", 1));
+	EXPECT_EQ(cpus - 1, shield_status("hooked_cpus"));
+
+	ASSERT_EQ(0, knob_set(FAILSLAB "probability", "0"));
+	EXPECT_TRUE(shield_status_becomes("hooked_cpus", cpus));
+}

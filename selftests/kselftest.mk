@@ -2,12 +2,17 @@
 # Called by the Makefile beside it.
 
 # The others need a special kernel or guest, and run when TESTS names them.
-TESTS ?= interface members model modes trace workload regression stress
+TESTS ?= interface members model modes trace workload huge_pages regression throughput stress
 
 TEST_GEN_PROGS := $(TESTS:%=%_test)
-TEST_GEN_FILES := $(filter-out $(TEST_GEN_PROGS),$(basename $(wildcard *_test.c *_bench.c))) clocksweep
+TEST_GEN_FILES := $(filter-out $(TEST_GEN_PROGS),$(basename $(wildcard *_test.c))) clocksweep
 
-CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -isystem $(KSRC)/tools/testing/selftests
+# Programs from elsewhere in the project that use lib/. The RFC's own selftest
+# is built when TESTS names it, and the benchmarks' programs when GUEST_PROGRAMS does.
+vpath %.c $(top)/scripts/rfc $(top)/scripts/benchmarks/in_guest
+TEST_GEN_FILES += $(GUEST_PROGRAMS)
+
+CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -I. -isystem $(KSRC)/tools/testing/selftests
 # The harness's macros declare unused parameters, and compare any two types.
 CFLAGS += -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 

@@ -5,6 +5,8 @@
 #define STEPS	300
 #define KINDS	6
 
+enum mode { OFF, OBSERVE, EAGER, GRACE, NOT_A_MODE };
+
 static const char *const modes[] = { "off", "observe", "eager", "grace", "lazy" };
 
 static struct {
@@ -13,16 +15,16 @@ static struct {
 	bool pid_listed[KINDS];
 	char path[KINDS][64];
 	bool exists[KINDS], listed[KINDS], stale[KINDS];
-} model = { .mode = 3, .grace_us = 50, .max_us = 250 };
+} model = { .mode = GRACE, .grace_us = 50, .max_us = 250 };
 
 /* Each step returns 0 if the module answered as the model does. */
 static int step_mode(unsigned int i)
 {
 	unsigned int mode = i % ARRAY_SIZE(modes);
 
-	if (mode < 4)
+	if (mode != NOT_A_MODE)
 		model.mode = mode;
-	return shield_write("mode", "%s\n", modes[mode]) + (mode < 4 ? 0 : EINVAL);
+	return shield_write("mode", "%s\n", modes[mode]) + (mode != NOT_A_MODE ? 0 : EINVAL);
 }
 
 static int step_time(unsigned int i)
@@ -115,9 +117,9 @@ static void compare(struct __test_metadata *_metadata)
 	ASSERT_EQ(processes, shield_status("processes"));
 	ASSERT_EQ(cgroups, shield_status("cgroups"));
 
-	active = model.mode && processes + cgroups;
+	active = model.mode != OFF && processes + cgroups;
 	ASSERT_EQ(2 * active + (processes ? 2 : 0), shield_status("probes"));
-	ASSERT_EQ(active && model.mode != 2, shield_status("hooked_cpus") > 0);
+	ASSERT_EQ(active && model.mode != EAGER, shield_status("hooked_cpus") > 0);
 }
 
 TEST_F_TIMEOUT(shield, follows_the_model, SLOW)

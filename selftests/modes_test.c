@@ -48,6 +48,16 @@ TEST_F(shield, eager_kicks_members_only)
 	EXPECT_TRUE(shield_stat_rests("kicked"));
 }
 
+TEST_F(shield, grace_kicks_too)
+{
+	if (self->other_cpu < 0)
+		SKIP(return, ONE_CPU);
+	shield_load_on(_metadata, self->cpu, "grace");
+	start_remote_waker(self->other_cpu, self->cpu);
+	EXPECT_TRUE(shield_stat_grows("kicked", 20));
+	EXPECT_TRUE(shield_stat_grows("granted", 20));
+}
+
 TEST_F(shield, grant_expires)
 {
 	ASSERT_EQ(0, shield_write("grace_us", "5"));
@@ -76,6 +86,27 @@ TEST_F(shield, hard_reschedule_cuts_a_grant_short)
 	shield_load_on(_metadata, self->cpu, "grace");
 	start_waker((struct waker){ .cpu = self->cpu, .policy = SCHED_FIFO, .period_us = 2300 });
 	EXPECT_TRUE(shield_stat_grows("ended_hard", 20));
+}
+
+TEST_F(shield, yielding_ends_an_episode)
+{
+	ASSERT_EQ(0, shield_write("grace_us", "1000"));
+	ASSERT_EQ(0, shield_write("max_us", "2000"));
+	hog_pages = 2;
+	hog_yields = true;
+	shield_load_on(_metadata, self->cpu, "grace");
+	EXPECT_TRUE(shield_stat_grows("ended_voluntary", 20));
+}
+
+/* Only a fault holds a request back. This hog spends much of its time elsewhere. */
+TEST_F(shield, later_lazy_request_ends_an_episode)
+{
+	ASSERT_EQ(0, shield_write("grace_us", "1000"));
+	ASSERT_EQ(0, shield_write("max_us", "2000"));
+	hog_pages = 2;
+	shield_load_on(_metadata, self->cpu, "grace");
+	start_waker((struct waker){ .cpu = self->cpu, .period_us = 3700 });
+	EXPECT_TRUE(shield_stat_grows("ended_lazy", 20));
 }
 
 /* Unloading takes the same path, but leaves no counter to read. */

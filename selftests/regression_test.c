@@ -38,8 +38,11 @@ FIXTURE_SETUP(paths)
 	if (allowed_cpu(1) < 0)
 		SKIP(return, ONE_CPU);
 	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
-	ASSERT_EQ(0, shield_write("grace_us", "1000"));
-	ASSERT_EQ(0, shield_write("max_us", "2000"));
+	/* This may be plain emulation, whose faults outlast the default grant. */
+	if (!simulated()) {
+		ASSERT_EQ(0, shield_write("grace_us", "1000"));
+		ASSERT_EQ(0, shield_write("max_us", "2000"));
+	}
 	ASSERT_TRUE(shield_lists("status", "state active"))
 		TH_LOG("the module is inert here:\n%s", shield_read("status"));
 

@@ -8,6 +8,7 @@
 #include "fixture.h"
 
 #define BUSY_CGROUP TEST_CGROUP "/busy"
+#define WATCH_US 1000000
 
 FIXTURE(stress) {
 	pid_t hog;
@@ -24,6 +25,8 @@ FIXTURE_SETUP(stress)
 	ASSERT_EQ(0, cgroup_make(BUSY_CGROUP));
 	for (int n = 0; allowed_cpu(n) >= 0; n++) {
 		self->last_cpu = allowed_cpu(n);
+		/* Pausing keeps a simulated CPU busy at little cost to the host. */
+		hog_pauses = simulated() && allowed_cpu(n + 1) >= 0 ? 16 : 0;
 		self->hog = start_hog(self->last_cpu);
 		start_waker((struct waker){ .cpu = self->last_cpu, .period_us = 10000 });
 		ASSERT_EQ(0, cgroup_write(BUSY_CGROUP, "cgroup.procs", self->hog));
@@ -31,7 +34,7 @@ FIXTURE_SETUP(stress)
 	ASSERT_EQ(0, shield_write("grace_us", "500"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
 	ASSERT_EQ(0, shield_write("cgroups", BUSY_CGROUP));
-	self->until = seconds_now() + 2;
+	self->until = seconds_now() + (simulated() ? 0.2 : 2);
 }
 
 FIXTURE_TEARDOWN(stress)
@@ -43,7 +46,7 @@ FIXTURE_TEARDOWN(stress)
 	fixture_teardown(_metadata);
 }
 
-/* Some seconds, but some rounds too however slow the kernel. */
+/* Go on until the time is up, but do five rounds however slow the kernel is. */
 static bool again(double until)
 {
 	static int rounds;
@@ -62,6 +65,7 @@ TEST_F_TIMEOUT(stress, every_class_of_waker_keeps_running, SLOW)
 {
 	static const int policies[] = { SCHED_OTHER, SCHED_FIFO, SCHED_DEADLINE };
 	struct waker *wakers[ARRAY_SIZE(policies)];
+	long episodes;
 
 	for (size_t i = 0; i < ARRAY_SIZE(policies); i++)
 		wakers[i] = start_waker((struct waker){
@@ -71,8 +75,15 @@ TEST_F_TIMEOUT(stress, every_class_of_waker_keeps_running, SLOW)
 	for (int i = 0; i < 20; i++)
 		ASSERT_TRUE(shield_stat_grows("ended_hard", 1));
 	EXPECT_TRUE(shield_stat_grows("episodes", 200));
+
+	/* The grants go on, and each waker must still get at least a fifth of its turns. */
+	episodes = shield_stat("episodes");
 	for (size_t i = 0; i < ARRAY_SIZE(policies); i++)
-		EXPECT_GT(wakers[i]->wakeups, 0);
+		wakers[i]->wakeups = 0;
+	usleep(WATCH_US);
+	for (size_t i = 0; i < ARRAY_SIZE(policies); i++)
+		EXPECT_GE((long)wakers[i]->wakeups, WATCH_US / wakers[i]->period_us / 5);
+	EXPECT_GT(shield_stat("episodes"), episodes);
 }
 
 TEST_F_TIMEOUT(stress, mode_flips, SLOW)
@@ -228,7 +239,7 @@ TEST_F_TIMEOUT(stress, stress_ng_as_a_member, SLOW)
 TEST_F_TIMEOUT(stress, reload_and_hotplug, 7200)
 {
 	int soak = atoi(getenv("PREEMPT_SHIELD_SOAK_SECONDS") ?: "0");
-	/* 500 and 200 in twenty minutes. A slow machine takes longer over them. */
+	/* Twenty minutes must see 500 reloads and 200 replugs, or the test goes on. */
 	long least_reloads = soak * 500L / 1200, least_replugs = 1 + soak * 200L / 1200;
 	long reloads = 0, *replugs, episodes = 0;
 	double start = seconds_now();

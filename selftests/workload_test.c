@@ -1,7 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* clocksweep's own correctness. */
-#include "fixture.h"
+/* clocksweep's own correctness. This needs neither root nor the module. */
+#include <dirent.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "kselftest_harness.h"
+#include "lib/machine.h"
 #include "lib/sweep.h"
+
+#ifndef PR_RSEQ_SLICE_EXTENSION
+#define PR_RSEQ_SLICE_EXTENSION		79
+#define PR_RSEQ_SLICE_EXTENSION_GET	1
+#endif
 
 #define BRIEF "--duration 0.5 "
 
@@ -10,18 +23,36 @@ static double result(const struct sweep *sweep, const char *name)
 	return text_number(sweep->output, name);
 }
 
-static pid_t first_backend(const struct sweep *sweep)
+static bool is_backend_of(const char *pid, pid_t parent)
 {
-	char procs[256] = "";
+	char path[300], stat[256];
+	pid_t found;
 
-	for (int tries = 2000; tries && !*procs; tries--) {
-		usleep(10000);
-		file_read("/sys/fs/cgroup" TEST_CGROUP "/cgroup.procs", procs, sizeof(procs));
-	}
-	return atoi(procs) ?: sweep->pid;
+	snprintf(path, sizeof(path), "/proc/%s/stat", pid);
+	file_read(path, stat, sizeof(stat));
+	return sscanf(stat, "%*d (sweep-backend) %*c %d", &found) == 1 && found == parent;
 }
 
-TEST_F(shield, locked_paths_fault_under_the_lock)
+/* Waits for a backend to start. If none does, it returns the parent. */
+static pid_t first_backend(const struct sweep *sweep)
+{
+	pid_t found = 0;
+
+	for (int tries = 2000; tries && !found; tries--) {
+		DIR *proc = opendir("/proc");
+		const struct dirent *entry;
+
+		usleep(10000);
+		while (!found && (entry = readdir(proc))) {
+			if (is_backend_of(entry->d_name, sweep->pid))
+				found = atoi(entry->d_name);
+		}
+		closedir(proc);
+	}
+	return found ?: sweep->pid;
+}
+
+TEST(locked_paths_fault_under_the_lock)
 {
 	static const char *const runs[] = { BRIEF "--path freelist", BRIEF "--path locked-sweep" };
 	struct sweep sweep;
@@ -38,7 +69,7 @@ TEST_F(shield, locked_paths_fault_under_the_lock)
 	}
 }
 
-TEST_F(shield, sweep_locks_only_to_wrap_around)
+TEST(sweep_locks_only_to_wrap_around)
 {
 	struct sweep sweep;
 
@@ -47,15 +78,53 @@ TEST_F(shield, sweep_locks_only_to_wrap_around)
 	EXPECT_LT(result(&sweep, "acquisitions") * 8, result(&sweep, "requests"));
 }
 
-TEST_F(shield, prefaulting_leaves_no_faults)
+TEST(prefaulting_leaves_no_faults)
 {
 	struct sweep sweep;
 
 	ASSERT_EQ(0, sweep_run(&sweep, "--duration 1 --prefault --work 1000"));
 	EXPECT_LT(result(&sweep, "faults_under_lock") * 10, result(&sweep, "acquisitions"));
+	/* Each backend still faults elsewhere, on its own stack and code. */
+	EXPECT_LT(result(&sweep, "faults_under_lock"), result(&sweep, "faults"));
 }
 
-TEST_F(shield, integrity_check_notices_a_missing_lock)
+TEST(faults_outside_the_lock_are_not_counted_as_under_it)
+{
+	struct sweep sweep;
+
+	ASSERT_EQ(0, sweep_run(&sweep, "--duration 1 --path sweep --work 1000"));
+	EXPECT_GT(result(&sweep, "faults"), 100);
+	EXPECT_LT(result(&sweep, "faults_under_lock") * 10, result(&sweep, "faults"));
+}
+
+TEST(both_kinds_of_waiter_keep_the_pool_whole)
+{
+	static const char *const runs[][2] = {
+		{ BRIEF "--work 100 --placement free --spin swap", " swap\n" },
+		{ BRIEF "--work 100 --placement free --spin read-first", " read-first\n" },
+	};
+	struct sweep sweep;
+
+	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
+		ASSERT_EQ(0, sweep_run(&sweep, runs[i][0]));
+		EXPECT_NE(NULL, strstr(sweep.output, runs[i][1]));
+		EXPECT_GT(result(&sweep, "acquisitions"), 0);
+	}
+}
+
+TEST(preset_follows_the_cpus_and_yields_to_options)
+{
+	int cpus = allowed_cpu_count();
+	struct sweep sweep;
+
+	ASSERT_EQ(0, sweep_run(&sweep, "--dry-run --work 7 --preset aws"));
+	EXPECT_EQ(1024 * cpus / 96, (int)result(&sweep, "backends"));
+	EXPECT_EQ(cpus, (int)result(&sweep, "clients"));
+	EXPECT_EQ(64, (int)result(&sweep, "stride"));
+	EXPECT_EQ(7, (int)result(&sweep, "work"));
+}
+
+TEST(integrity_check_notices_a_missing_lock)
 {
 	struct sweep sweep;
 
@@ -63,12 +132,12 @@ TEST_F(shield, integrity_check_notices_a_missing_lock)
 	EXPECT_NE(NULL, strstr(sweep.output, "integrity"));
 }
 
-TEST_F(shield, bad_usage_names_the_option)
+TEST(bad_usage_names_the_option)
 {
 	static const char *const bad[] = {
 		"--backends 0", "--backends 3x", "--buffers -1", "--stride 100", "--path lru",
 		"--duration nan", "--duration 1,5", "--client-cpus 1-0", "--clients 7 --backends 6",
-		"--pages 4k", "--slice-us 1", "--frobnicate",
+		"--pages 4k", "--slice-us 1", "--spin yield", "--preset gcp", "--frobnicate",
 	};
 	struct sweep sweep;
 
@@ -81,49 +150,71 @@ TEST_F(shield, bad_usage_names_the_option)
 	}
 }
 
-TEST_F(shield, what_cannot_take_effect_is_an_error)
+TEST(what_cannot_take_effect_is_an_error)
 {
 	struct sweep sweep;
 
 	EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--pages 1g --buffers 65536 --stride 1073741824"));
 	EXPECT_NE(NULL, strstr(sweep.output, "needs 65536 free huge pages"));
-	EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--cgroup " TEST_CGROUP "/missing"));
+	EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--cgroup /preempt_shield_test/missing"));
 	EXPECT_NE(NULL, strstr(sweep.output, "cannot join"));
 	EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--backend-cpus 0,1023"));
 	EXPECT_NE(NULL, strstr(sweep.output, "--backend-cpus"));
-
-	if (!sweep_run(&sweep, BRIEF "--rseq-slice --batch --slice-us 9000"))
-		return;
-	EXPECT_NE(NULL, strstr(sweep.output, "CONFIG_RSEQ_SLICE_EXTENSION"));
 }
 
-TEST_F_TIMEOUT(shield, huge_pages_are_real_or_refused, SLOW)
+TEST(rseq_slice_works_exactly_where_the_kernel_has_it)
 {
-	const char *shmem = "/sys/kernel/mm/transparent_hugepage/shmem_enabled";
-	const char *pool = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages";
+	bool offered = prctl(PR_RSEQ_SLICE_EXTENSION, PR_RSEQ_SLICE_EXTENSION_GET, 0, 0, 0) >= 0;
 	struct sweep sweep;
 
-	if (!DISRUPTIVE)
-		SKIP(return, NOT_ASKED);
-	ASSERT_EQ(0, knob_set(shmem, "never"));
-	EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--pages thp"));
-	ASSERT_EQ(0, knob_set(shmem, "advise"));
-	ASSERT_EQ(0, sweep_run(&sweep, BRIEF "--pages thp --work 1000"));
-	EXPECT_TRUE(result(&sweep, "faults_per_acquisition") < 0.4);
-
-	ASSERT_EQ(0, knob_set(pool, "32"));
-	ASSERT_EQ(0, sweep_run(&sweep, BRIEF "--pages 2m --work 1000"));
-	EXPECT_TRUE(result(&sweep, "faults_per_acquisition") < 0.4);
+	EXPECT_EQ(offered ? 0 : 1, sweep_run(&sweep, BRIEF "--rseq-slice"));
+	EXPECT_EQ(offered, !strstr(sweep.output, "CONFIG_RSEQ_SLICE_EXTENSION"))
+		TH_LOG("%s", sweep.output);
 }
 
-TEST_F(shield, dead_or_stopped_backend_ends_the_run)
+/* Returns a backend's time slice in nanoseconds, which is 0 before Linux 6.12. */
+static uint64_t slice_of(pid_t pid)
+{
+	/* The first version of struct sched_attr. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		uint32_t nice, priority;
+		uint64_t runtime, deadline, period;
+	} attr = {};
+
+	syscall(SYS_sched_getattr, pid, &attr, sizeof(attr), 0);
+	return attr.runtime;
+}
+
+TEST(backends_get_their_policy_and_slice)
+{
+	bool has_slices = slice_of(0);
+	struct sweep sweep;
+	pid_t backend;
+
+	sweep_start(&sweep, has_slices ? "--duration 1000 --batch --slice-us 9000" :
+					 "--duration 1000 --batch");
+	backend = first_backend(&sweep);
+	for (int tries = 1000; tries && sched_getscheduler(backend) != SCHED_BATCH; tries--)
+		usleep(10000);
+	EXPECT_EQ(SCHED_BATCH, sched_getscheduler(backend));
+	EXPECT_EQ(has_slices ? 9000000 : 0, slice_of(backend));
+	EXPECT_EQ(SCHED_OTHER, sched_getscheduler(sweep.pid));
+	kill(sweep.pid, SIGTERM);
+	sweep_finish(&sweep);
+
+	EXPECT_EQ(has_slices ? 0 : 1, sweep_run(&sweep, BRIEF "--slice-us 9000"));
+}
+
+TEST(dead_or_stopped_backend_ends_the_run)
 {
 	static const int signals[] = { SIGKILL, SIGSTOP };
 	struct sweep sweep;
 
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
 		/* With a fault and no work, a backend holds the lock much of its time. */
-		sweep_start(&sweep, "--duration 1000 --work 0 --cgroup " TEST_CGROUP);
+		sweep_start(&sweep, "--duration 1000 --work 0");
 		first_backend(&sweep);
 		usleep(300000);
 		kill(first_backend(&sweep), signals[i]);
@@ -133,15 +224,17 @@ TEST_F(shield, dead_or_stopped_backend_ends_the_run)
 	}
 }
 
-TEST_F(shield, interrupted_run_leaves_no_process)
+TEST(interrupted_run_leaves_no_process)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGKILL };
 	struct sweep sweep;
 
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		sweep_start(&sweep, "--duration 1000 --cgroup " TEST_CGROUP);
+		sweep_start(&sweep, "--duration 1000");
 		first_backend(&sweep);
 		kill(sweep.pid, signals[i]);
 		EXPECT_EQ(signals[i] == SIGKILL ? 128 + SIGKILL : 1, sweep_finish(&sweep));
 	}
 }
+
+TEST_HARNESS_MAIN

@@ -5,11 +5,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from abtest import plain
-from abtest.arms import ARMS
-from abtest.store import Record
+from shield_ab.arms import ARMS
+from shield_ab.records import Report
+from shield_ab.report import text_output
 
-from . import guests, many_cpus
+from . import ab_runs, many_cpus
 from .targets import HOLDERS, median, ratio
 
 STORY = """\
@@ -21,18 +21,18 @@ The table has medians. "Preempted" is per 10,000 times that the lock was taken,
 and "spinning" is the share of the servers' CPU time."""
 
 
-def _table(report: Record) -> str:
-    return plain.columns([
+def _table(report: Report) -> str:
+    return text_output.columns([
         ["", "tps", "vs lazy", "preempted", "spinning", ""],
-        *([arm, plain.number(median(report, arm)),
-           plain.factor(ratio(report, arm, "lazy")) + "x",
-           plain.number(median(report, arm, HOLDERS)),
+        *([arm, text_output.number(median(report, arm)),
+           text_output.factor(ratio(report, arm, "lazy")) + "x",
+           text_output.number(median(report, arm, HOLDERS)),
            f"{median(report, arm, 'spin_share'):.0%}", ARMS[arm].about]
           for arm in report["metrics"]["tps"])])
 
 
 def show(output: Path) -> None:
     job = many_cpus.job("demo", "lazy,none,eager,grace", rounds=3)
-    report = guests.reports([job], output)[job.name]
-    method = "\n".join(map(plain.wrap, plain.method(report)))
+    report = ab_runs.reports([job], output)[job.name]
+    method = "\n".join(map(text_output.wrap, text_output.method(report)))
     print("", STORY, "", _table(report), "", method, sep="\n")

@@ -6,12 +6,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterator
 
-from abtest import store
+from shield_ab import results
 from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
 from . import overhead, two_cpus
-from .guests import json_lines, shown_reports
+from .ab_runs import json_lines, shown_reports
 from .targets import HOLDERS, Target, ratio_target
 
 
@@ -27,4 +27,4 @@ def rfc(output: Path) -> Iterator[Target]:
         overhead.count_instructions(kernel, output)
     traced, = json_lines(Guest(KERNELS["rfc"]), [
         two_cpus.trace_command("lazy", "off", 2, story=True)])
-    store.save(output / "stories.json", traced["stories"])
+    results.save(output / "stories.json", traced["stories"])

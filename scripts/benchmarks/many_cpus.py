@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from abtest.store import Record
+from shield_ab.records import Report
 from testbed import products
 from testbed.guest import Guest
 from testbed.lockstep import MAX_CPUS, Model
 
 from . import scaling_plot
-from .guests import Job, shown_reports, simulated
+from .ab_runs import Job, shown_reports, simulated
 from .targets import Target, median, ratio, ratio_target, show_table
 
 ROUNDS = 5
@@ -71,7 +71,7 @@ def kernels(output: Path) -> Iterator[Target]:
         yield ratio_target(name, report, "grace", "eager", lowest=1.25)
 
 
-def _summary(report: Record) -> dict[str, float]:
+def _summary(report: Report) -> dict[str, float]:
     return {"lazy tps": median(report, "lazy"),
             "spin %": 100 * median(report, "lazy", "spin_share"),
             "none / lazy": ratio(report, "none", "lazy"),

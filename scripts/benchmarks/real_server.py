@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from abtest.store import Record
+from shield_ab.records import Report
 from testbed.arch import ARM64
 
-from .guests import Job, shown_reports, simulated
+from .ab_runs import Job, shown_reports, simulated
 from .servers import Server, premap_library
 from .targets import Target, median, ratio_target, show_table
 
@@ -24,12 +24,12 @@ COMMON = ["--shared-buffers-mb", "1024", "--warmup", "2",
 
 def _job(name: str, server: Server, script: str, arms: str, *more: str,
          rounds: int = ROUNDS) -> Job:
-    return Job(name, replace(simulated(), memory_mb=6144),
+    return Job(name, replace(simulated(), memory_mb=8192),
                [*COMMON, "--script", script, "--arms", arms,
                 "--rounds", str(rounds), *more], server)
 
 
-def _show_distance_to_huge_pages(report: Record) -> None:
+def _show_distance_to_huge_pages(report: Report) -> None:
     """Split the time that huge pages save on a transaction, beside grace."""
     grace, premapped, huge = (1e6 / median(report, arm)
                               for arm in ("grace", "preload", "huge-2m"))

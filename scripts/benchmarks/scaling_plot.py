@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Mapping
 
-from abtest import page
-from abtest.store import Record
+from shield_ab.records import Report
+from shield_ab.report import plots
 
 from .targets import median
 
@@ -15,8 +15,8 @@ LINES = {"grace": ("The shield", "#1b7f5c"),
          "lazy": ("Linux 7.0 as it ships", "#c2452d")}
 
 
-def draw(by_cpus: Mapping[int, Record]) -> bytes:
-    axes = page.new_axes(4)
+def draw(by_cpus: Mapping[int, Report]) -> bytes:
+    axes = plots.new_axes(4)
     for arm, (label, colour) in LINES.items():
         medians = [median(report, arm) / 1000 for report in by_cpus.values()]
         axes.plot(list(by_cpus), medians, color=colour, label=label)
@@ -29,4 +29,4 @@ def draw(by_cpus: Mapping[int, Record]) -> bytes:
              title="clocksweep on Linux 7.0, arm64, simulated "
                    "(lines: medians, dots: runs)")
     axes.legend(frameon=False)
-    return page.to_svg(axes)
+    return plots.to_svg(axes)

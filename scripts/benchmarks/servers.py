@@ -12,7 +12,7 @@ from testbed.arch import Arch, native
 from testbed.steps import step
 
 GUEST_DATA = "/tmp/data"
-PREMAP = Path(__file__).with_name("premap.c")
+PREMAP = Path(__file__).parent / "in_guest/premap.c"
 
 
 def _ab_run(build: old_postgresql.Build | None, scale: int) -> list[str]:

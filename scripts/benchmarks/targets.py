@@ -7,8 +7,8 @@ import math
 from dataclasses import dataclass
 from typing import Mapping
 
-from abtest import plain
-from abtest.store import Record
+from shield_ab.records import Report
+from shield_ab.report import text_output
 
 HOLDERS = "holder_preemptions_per_10k"
 
@@ -25,17 +25,17 @@ class Target:
         return self.lowest <= self.value <= self.highest
 
 
-def median(report: Record, arm: str, metric: str = "tps") -> float:
+def median(report: Report, arm: str, metric: str = "tps") -> float:
     return float(report["metrics"][metric][arm]["median"])
 
 
-def ratio(report: Record, top: str, bottom: str, metric: str = "tps") -> float:
+def ratio(report: Report, top: str, bottom: str, metric: str = "tps") -> float:
     """Return the ratio of two arms' medians."""
     below = median(report, bottom, metric)
     return median(report, top, metric) / below if below else math.inf
 
 
-def ratio_target(name: str, report: Record, top: str, bottom: str, *,
+def ratio_target(name: str, report: Report, top: str, bottom: str, *,
                  lowest: float = -math.inf, highest: float = math.inf,
                  metric: str = "tps") -> Target:
     what = "preemptions" if metric == HOLDERS else metric
@@ -49,6 +49,7 @@ def show(title: str, text: str) -> None:
 
 def show_table(title: str, rows: Mapping[str, Mapping[str, float]]) -> None:
     heads = list(dict.fromkeys(key for row in rows.values() for key in row))
-    lines = [[name, *(plain.number(row.get(key, 0)) for key in heads)]
+    lines = [[name, *(text_output.number(row.get(key, 0)) for key in heads)]
              for name, row in rows.items()]
-    show(title, plain.columns([["", *heads], *lines], last_is_text=False))
+    show(title, text_output.columns([["", *heads], *lines],
+                                    last_is_text=False))

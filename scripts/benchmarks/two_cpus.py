@@ -8,11 +8,11 @@ import shlex
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from abtest import store
-from testbed.guest import Guest
+from shield_ab import results
+from testbed.guest import LOAD, Guest
 from testbed.kernels import KERNELS
 
-from .guests import LOAD, Job, json_lines, shown_reports, simulated
+from .ab_runs import Job, json_lines, shown_reports, simulated
 from .targets import HOLDERS, Target, ratio_target, show_table
 
 WORKLOAD = "--backends 6 --work 30000"
@@ -84,8 +84,8 @@ def trace_command(arm: str, hrtick: str, seconds: int, sweep_options: str = "",
     """Return shell code that tells why each holder was preempted."""
     plan = {"hrtick": hrtick, "duration": seconds,
             "sweep_options": sweep_options}
-    return shlex.join(["python3", "-m", "benchmarks.causes", arm,
-                       json.dumps(plan), *(["story"] if story else [])])
+    return shlex.join(["python3", "-m", "benchmarks.in_guest.trace_causes",
+                       arm, json.dumps(plan), *(["story"] if story else [])])
 
 
 def causes(output: Path) -> Iterator[Target]:
@@ -97,6 +97,6 @@ def causes(output: Path) -> Iterator[Target]:
             LOAD, trace_command("grace", hrtick, 15, WORKLOAD)])
         rows[f"{kernel}, HRTICK {hrtick}"] = {
             "acquisitions": found["acquisitions"], **found["causes"]}
-    store.save(output / "causes.json", rows)
+    results.save(output / "causes.json", rows)
     show_table("holder preemptions under grace, by cause", rows)
     return iter(())

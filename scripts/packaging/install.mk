@@ -9,7 +9,8 @@ DKMS_DIR ?= /usr/src
 dest = $(DESTDIR)$(PREFIX)
 dkms_source = $(DESTDIR)$(DKMS_DIR)/preempt-shield-$(VERSION)
 python_dir = $(dest)/lib/preempt_shield
-man_pages := shieldctl.8 clocksweep.1
+ab_files := $(patsubst userspace/shield-ab/%,%,$(wildcard userspace/shield-ab/*.py userspace/shield-ab/*/*.py))
+man_pages := shieldctl.8 clocksweep.1 shield-ab.8
 man_path = $(dest)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
 completion = $(dest)/share/bash-completion/completions/shieldctl
 
@@ -19,9 +20,12 @@ $(PS_BUILD)/man/%: Documentation/man/%.rst
 
 install-files: tools
 	install -D -t "$(dest)/bin" $(PS_BUILD)/bin/shieldctl $(PS_BUILD)/bin/clocksweep
+	$(RM) -r "$(python_dir)"
 	install -D -t "$(python_dir)" scripts/ab
-	install -m 644 -t "$(python_dir)" scripts/cli.py VERSION
-	install -m 644 -D -t "$(python_dir)/abtest" scripts/abtest/*.py
+	for file in $(ab_files); do \
+		install -m 644 -D userspace/shield-ab/$$file "$(python_dir)/shield_ab/$$file" || exit; \
+	done
+	install -m 644 -t "$(python_dir)/shield_ab" VERSION
 	ln -sf ../lib/preempt_shield/ab "$(dest)/bin/shield-ab"
 	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
 	install -m 644 -D -t "$(dest)/share/doc/preempt-shield" README.md Documentation/*.rst

@@ -38,7 +38,7 @@ if [ "$1" -eq 0 ]; then
   [ ! -d /sys/module/preempt_shield ] || rmmod preempt_shield || :
 fi
 dkms remove --all %{name}/%{version} || :
-rm -rf %{_prefix}/lib/preempt_shield/__pycache__ %{_prefix}/lib/preempt_shield/abtest/__pycache__
+find %{_prefix}/lib/preempt_shield -name __pycache__ -prune -exec rm -rf {} + || :
 
 %files
 %license COPYING
@@ -50,4 +50,5 @@ rm -rf %{_prefix}/lib/preempt_shield/__pycache__ %{_prefix}/lib/preempt_shield/a
 %doc %{_datadir}/doc/%{name}
 %{_mandir}/man1/clocksweep.1*
 %{_mandir}/man8/shieldctl.8*
+%{_mandir}/man8/shield-ab.8*
 /usr/src/%{name}-%{version}

@@ -7,11 +7,12 @@ import re
 import string
 import textwrap
 from pathlib import Path
-from typing import Sequence
+from typing import Any, Sequence
 
-from abtest import analysis, plain, store
-from abtest.store import Record
-from cli import Failure
+from shield_ab.cli import Failure
+from shield_ab.records import Report
+from shield_ab.report import analysis, text_output
+from shield_ab.results import load, save
 
 HERE = Path(__file__).parent
 FIGURES = HERE / "figures.json"
@@ -23,25 +24,25 @@ def record_figures(bench: Path) -> None:
                for case in ("off", "on")]
     for report in reports:
         report["runs"] = [run for run in report["runs"] if not run["valid"]]
-    stories = [story for story in store.load(bench / "stories.json")
+    stories = [story for story in load(bench / "stories.json")
                if "sched_waking" in story["trace"][1]]
     if not stories:
         raise Failure(f"{bench} has no trace of a wakeup and then a fault")
-    store.save(FIGURES, {
+    save(FIGURES, {
         "reports": reports, "story": stories[0],
-        "base": store.load(bench / "cost-rfc-base.json"),
-        "patched": store.load(bench / "cost-rfc.json")})
+        "base": load(bench / "cost-rfc-base.json"),
+        "patched": load(bench / "cost-rfc.json")})
 
 
-def _tables(report: Record) -> str:
+def _tables(report: Report) -> str:
     return "\n\n".join([
-        "\n".join(map(plain.wrap, plain.method(report))),
-        *(plain.metric_table(report, name)
+        "\n".join(map(text_output.wrap, text_output.method(report))),
+        *(text_output.metric_table(report, name)
           for name in list(report["metrics"])[:2]),
-        *map(plain.wrap, plain.notes(report))])
+        *map(text_output.wrap, text_output.notes(report))])
 
 
-def _story(story: Record) -> str:
+def _story(story: dict[str, Any]) -> str:
     """Merge clocksweep's two times with ftrace's lines, cut to fit a mail."""
     events = [(story[what], f"(task {story['pid']} has {what})")
               for what in ("locked", "unlocked")]
@@ -59,9 +60,9 @@ def _story(story: Record) -> str:
                      for when, what in sorted(events))
 
 
-def _cost(figures: Record, kind: str) -> str:
+def _cost(figures: dict[str, Any], kind: str) -> str:
     before, after = figures["base"][kind]["lazy"], figures["patched"][kind]
-    return textwrap.indent(plain.columns([
+    return textwrap.indent(text_output.columns([
         ["", "unpatched", "switched off", "switched on"],
         *([name, *(f"{row[name]:,.0f}" for row in
                    (before, after["lazy"], after["rfc"]))] for name in before)
@@ -70,7 +71,7 @@ def _cost(figures: Record, kind: str) -> str:
 
 def compose(base: str, results: Sequence[Path]) -> str:
     """Return the subject, an empty line and the body."""
-    figures = store.load(FIGURES)
+    figures = load(FIGURES)
     reports = [*map(analysis.analyse, results)] or figures["reports"]
     emulated = all(machine.endswith(", emulated") for report in reports
                    for machine in report["machines"] or [""])

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from cli import Failure
+from shield_ab.cli import Failure
 from testbed import cache, sources
 from testbed.kernels import RFC_PATCH
 from testbed.steps import step
@@ -21,8 +21,7 @@ HERE = Path(__file__).parent
 SELFTESTS = Path("tools/testing/selftests")
 SELFTEST = SELFTESTS / "lazy_fault"
 DOC_INDEX = Path("Documentation/scheduler/index.rst")
-TEST_FILES = ("lazy_fault_test.c", "lib/machine.c", "lib/machine.h",
-              "lib/sweep.c", "lib/sweep.h")
+TEST_LIBRARY = ("lib/machine.c", "lib/machine.h", "lib/sweep.c", "lib/sweep.h")
 
 NOBODY = "Your Name <you@example.invalid>"
 # Whatever the user's configuration says, nothing signs or signs off.
@@ -76,8 +75,9 @@ def _add_workload(tree: Path) -> None:
 def _add_test(tree: Path) -> None:
     folder = tree / SELFTEST
     (folder / "lib").mkdir()
-    for name in TEST_FILES:
+    for name in TEST_LIBRARY:
         shutil.copy(cache.PROJECT / "selftests" / name, folder / name)
+    shutil.copy(HERE / "lazy_fault_test.c", folder)
     shutil.copy(HERE / "selftest.mk", folder / "Makefile")
     (folder / "settings").write_text("timeout=300\n")
     (folder / ".gitignore").write_text(

@@ -6,7 +6,7 @@ from __future__ import annotations
 import platform
 from dataclasses import dataclass
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 
 @dataclass(frozen=True)

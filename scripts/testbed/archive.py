@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Callable, Iterable, Sequence
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import cache, roots
 from .arch import native

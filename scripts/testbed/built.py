@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Sequence
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import cache, roots, sources
 from .arch import Arch

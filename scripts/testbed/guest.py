@@ -18,7 +18,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Sequence
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import cache, products, qemu, roots, sources
 from .arch import AMD64, native
@@ -26,7 +26,10 @@ from .kernels import Kernel
 from .lockstep import Model
 from .steps import say, step
 
-GUEST_FILES = Path(__file__).parent / "guest"
+# Shell code with which a guest loads the module.
+LOAD = 'insmod "$PREEMPT_SHIELD_KO"'
+
+INITRAMFS = Path(__file__).parent / "initramfs"
 STALE_INT3 = Path(__file__).parent / "stale_int3"
 
 KERNEL_TROUBLE = re.compile(
@@ -77,7 +80,7 @@ def _environment(guest: Guest, accel: str) -> dict[str, str]:
 def _write_initramfs(guest: Guest, shares: Sequence[Path], job: str,
                      run: Path) -> None:
     tree, kernel = run / "initramfs", guest.kernel.folder()
-    shutil.copytree(GUEST_FILES, tree)
+    shutil.copytree(INITRAMFS, tree)
     shutil.copy(roots.userland(guest.kernel.arch) / "tree/usr/bin/busybox",
                 tree)
     if (kernel / "boot-modules").exists():

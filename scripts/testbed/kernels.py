@@ -6,10 +6,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import built, cache, stock
+from . import built, stock
 from .arch import AMD64, ARM64, Arch
 
-RFC_PATCH = cache.PROJECT / "scripts/rfc/fault-exit.patch"
+RFC_PATCH = Path(__file__).parent / "patches/fault-exit.patch"
 
 
 @dataclass(frozen=True)

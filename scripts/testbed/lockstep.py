@@ -11,12 +11,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import archive, cache, roots
 from .steps import step
 
-PATCH = Path(__file__).with_name("qemu-lockstep.patch")
+PATCH = Path(__file__).parent / "patches/qemu-lockstep.patch"
 PROGRAM = "qemu-system-aarch64"
 
 MAX_CPUS = 96

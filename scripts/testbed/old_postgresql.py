@@ -12,7 +12,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import archive, cache, roots
 from .arch import Arch

@@ -8,12 +8,15 @@ import shutil
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import cache, roots, sources
 from .arch import Arch, native
 from .kernels import Kernel
 from .steps import step
+
+# A guest has no compiler, so these are built beside the selftests.
+GUEST_PROGRAMS = "cost_bench hog_bench lazy_fault_test"
 
 
 def module(kernel: Kernel, source: Path = cache.PROJECT,
@@ -62,5 +65,6 @@ def programs(arch: Arch) -> Path:
     with cache.workspace(f"programs-{arch.debian}-{key}") as work:
         step(f"building the programs for {arch.debian}", roots.in_toolbox(
             ["make", f"-j{os.cpu_count()}", f"PS_BUILD={work}", *flags,
-             "tools", "selftests"], shares=[kernel_source]), quiet=True)
+             f"GUEST_PROGRAMS={GUEST_PROGRAMS}", "tools", "selftests"],
+            shares=[kernel_source]), quiet=True)
         return work

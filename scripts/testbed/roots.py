@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Sequence
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import cache
 from .arch import Arch, foreign, native
@@ -88,7 +88,7 @@ def userland(arch: Arch) -> Path:
         variant = "apt"
     else:
         # Running a foreign package's scripts would take binfmt_misc, which
-        # is a setting of the host's kernel. guest/init makes up for them.
+        # is a setting of the host's kernel. initramfs/init makes up for it.
         packages, variant = GUEST_PACKAGES, "extract"
 
     def fill(folder: Path) -> None:

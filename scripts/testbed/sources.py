@@ -8,7 +8,7 @@ import re
 import shutil
 from pathlib import Path
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 from . import cache, roots
 from .archive import Archive, fetch_newest

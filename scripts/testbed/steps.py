@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Sequence, Union
 
-from cli import Failure
+from shield_ab.cli import Failure
 
 Argv = Sequence[Union[str, Path]]
 

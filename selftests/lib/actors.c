@@ -18,6 +18,8 @@
 #define NS_PER_SEC	1000000000L
 
 size_t hog_pages = 64;
+unsigned int hog_pauses;
+bool hog_yields;
 
 static pid_t actors[MAX_ACTORS];
 static int nr_actors;
@@ -97,8 +99,11 @@ pid_t start_sleeper(void)
 [[gnu::noipa, gnu::section("hog_text")]]
 static void hog_touch(char *memory, size_t page)
 {
-	for (size_t i = 0; i < hog_pages; i++)
+	for (size_t i = 0; i < hog_pages; i++) {
 		memory[i * page] = 1;
+		for (unsigned int n = 0; n < hog_pauses; n++)
+			cpu_pause();
+	}
 }
 
 void hog_forever(int cpu)
@@ -114,6 +119,8 @@ void hog_forever(int cpu)
 	for (;;) {
 		hog_touch(memory, page);
 		madvise(memory, size, MADV_DONTNEED);
+		if (hog_yields)
+			sched_yield();
 	}
 }
 

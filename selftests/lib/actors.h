@@ -4,6 +4,7 @@
 #define SELFTESTS_ACTORS_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -27,6 +28,16 @@ void actor_stop(pid_t pid);
 void actors_stop(void);
 void pin_to(int cpu);
 
+/* What a spinlock's waiter does between two tries. */
+static inline void cpu_pause(void)
+{
+#ifdef __aarch64__
+	asm volatile("isb");
+#else
+	asm volatile("pause");
+#endif
+}
+
 pid_t start_sleeper(void);
 
 /* Faults for ever, as SCHED_IDLE, so that any wakeup asks it to reschedule. */
@@ -34,6 +45,10 @@ pid_t start_hog(int cpu);
 void hog_forever(int cpu);
 /* How many faults it takes between two system calls. */
 extern size_t hog_pages;
+/* How many times it calls cpu_pause() after each fault. */
+extern unsigned int hog_pauses;
+/* Whether it gives up the CPU after each hog_pages faults. */
+extern bool hog_yields;
 /* The bounds of the function in which a hog faults. */
 extern const char __start_hog_text[], __stop_hog_text[];
 

@@ -178,6 +178,14 @@ int allowed_cpu(int n)
 	return -1;
 }
 
+int allowed_cpu_count(void)
+{
+	cpu_set_t allowed;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	return CPU_COUNT(&allowed);
+}
+
 double seconds_now(void)
 {
 	struct timespec now;
@@ -189,4 +197,9 @@ double seconds_now(void)
 bool debug_kernel(void)
 {
 	return !access("/proc/lockdep", F_OK);
+}
+
+bool simulated(void)
+{
+	return getenv("PREEMPT_SHIELD_LOCKSTEP");
 }

@@ -25,9 +25,12 @@ int run_and_restore(int (*tests)(int, char **), int argc, char **argv);
 
 /* The @n-th CPU that we may use, or -1. */
 int allowed_cpu(int n);
+int allowed_cpu_count(void);
 double seconds_now(void);
 
 /* Its page faults are some ten times slower. */
 bool debug_kernel(void);
+/* Every CPU runs one instruction a nanosecond, whatever the host does. */
+bool simulated(void);
 
 #endif

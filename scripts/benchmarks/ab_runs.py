@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run ab, and the other measurements, in guests."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Sequence
+
+from shield_ab import machine
+from shield_ab.cli import Failure
+from shield_ab.records import Report
+from shield_ab.report import analysis, text_output
+from testbed import guest, lockstep
+from testbed.guest import LOAD, Guest
+from testbed.kernels import KERNELS
+
+from .servers import Server
+from .targets import show
+
+
+@dataclass(frozen=True)
+class Job:
+    """One ab run, in a guest of its own. It names its folder of results."""
+
+    name: str
+    guest: Guest
+    options: Sequence[str]
+    server: Server | None = None
+
+
+def simulated(kernel: str = "7.0-arm64", cpus: int = lockstep.MAX_CPUS,
+              model: lockstep.Model = lockstep.Model()) -> Guest:
+    return Guest(KERNELS[kernel], cpus=cpus, lockstep=model)
+
+
+def _run(job: Job, output: Path) -> None:
+    script, command, shares = [LOAD], ["scripts/ab", "run"], [output]
+    if job.server:
+        script.append(job.server.copy_data_in())
+        command = job.server.ab_run(job.guest.kernel.arch)
+        shares += job.server.shares()
+    script.append(shlex.join([*command, *job.options, str(output / job.name)])
+                  + " >/dev/null")
+    if guest.run(replace(job.guest, shares=shares, timeout=0),
+                 ["sh", "-ec", "\n".join(script)], sys.stderr.buffer):
+        raise Failure(f"a run failed: see 'scripts/ab report "
+                      f"{output / job.name}'")
+    (output / job.name / "finished").write_text(shlex.join(job.options))
+
+
+def _guests_at_once(jobs: Sequence[Job]) -> int:
+    """Only a simulated guest's results are safe from its neighbours."""
+    if not all(job.guest.lockstep for job in jobs):
+        return 1
+    largest_kb = max(job.guest.memory_mb for job in jobs) * 1024
+    return max(1, min(len(os.sched_getaffinity(0)),
+                      machine.meminfo_kb("MemAvailable") // largest_kb))
+
+
+def reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
+    """Do the runs that the output folder lacks, and report on every job."""
+    output.mkdir(parents=True, exist_ok=True)
+    wanted = [job for job in jobs if shlex.join(job.options) !=
+              machine.read(output / job.name / "finished")]
+    if wanted:
+        pool = ThreadPoolExecutor(_guests_at_once(wanted))
+        try:
+            list(pool.map(lambda job: _run(job, output), wanted))
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            guest.stop_all()
+            raise
+    return {job.name: analysis.analyse(output / job.name) for job in jobs}
+
+
+def shown_reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
+    found = reports(jobs, output)
+    for name, report in found.items():
+        show(name, text_output.render(report))
+    return found
+
+
+def json_lines(where: Guest, script: Sequence[str]) -> list[Any]:
+    """Run shell lines that each print JSON, with this package on the path."""
+    with tempfile.TemporaryFile() as output:
+        if guest.run(replace(where, env={"PYTHONPATH": "scripts"}),
+                     ["sh", "-ec", "\n".join(script)], output):
+            raise Failure(f"the measurement failed on {where.kernel.name}")
+        output.seek(0)
+        return [json.loads(line) for line in output]

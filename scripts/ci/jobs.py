@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The table of test jobs."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+from testbed import cache, products, roots
+from testbed.arch import native
+from testbed.guest import LOAD, Guest
+from testbed.kernels import KERNELS
+from testbed.lockstep import Model
+from testbed.steps import step
+
+from . import mutants, rfc_check, score, testbed_check
+from .kselftest_scripts import kselftests, one_program, one_test
+from .score import Score
+
+PYTEST = "python3 -m pytest -q -p no:cacheprovider --tb=short"
+SOAK_SECONDS = 1200
+# A simulated test is over before the usual 21 s could pass.
+STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
+              "rcupdate.rcu_exp_cpu_stall_timeout=200")
+
+
+@dataclass(frozen=True)
+class Job:
+    about: str
+    run: Callable[[], Score]
+
+
+def _in_guest(about: str, guest: Guest, script: str) -> Job:
+    return Job(about, lambda: score.in_guest(guest, script))
+
+
+def _pytest(*names: str) -> str:
+    return PYTEST + "".join(f" selftests/tools/guest/test_{name}.py"
+                            for name in names)
+
+
+def _host() -> Score:
+    build = products.programs(native())
+    with_programs = ["env", f"PS_BUILD={build}", "bash", "-ec"]
+    return score.total([
+        score.in_toolbox([*with_programs, script]) for script in (
+            one_program("workload"), f"{PYTEST} selftests/tools/host")])
+
+
+def _install() -> Score:
+    old = KERNELS["6.12"].folder() / "build"
+    with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
+        step("building the deb", roots.in_toolbox(["make", "deb",
+                                                   f"O={folder}"]))
+        deb, origin = next(Path(folder).iterdir()), Path(folder, "origin.git")
+        # A worktree's objects are elsewhere, where the guest cannot see them.
+        step("exporting the last commit", [
+            "git", "clone", "--bare", "--depth=1", cache.PROJECT.as_uri(),
+            origin])
+        env = {"DEB": str(deb), "ORIGIN": origin.as_uri(),
+               "OLD_HEADERS": str(old),
+               "OLD_RELEASE": KERNELS["6.12"].release()}
+        return score.in_guest(
+            Guest(KERNELS["stock"], systemd=True, timeout=3600, env=env),
+            _pytest("install"))
+
+
+def _crowded(cpus: int) -> Job:
+    """Slow isb down, so that a hog that pauses costs the host little."""
+    guest = Guest(KERNELS["7.0-arm64"], cpus=cpus, timeout=0,
+                  lockstep=Model(isb_ns=10_000), append=STRICT_RCU)
+    return _in_guest(f"the stress tests, with {cpus} simulated CPUs all busy",
+                     guest, kselftests("stress"))
+
+
+ARM64_SMOKE = f"""{LOAD}
+ab run --preset smoke --arms lazy,eager,grace /tmp/ab
+[ $(grep -l '"valid": true' /tmp/ab/runs/*/run.json | wc -l) -eq 6 ]
+echo '1 passed, 0 failed, 0 skipped'
+"""
+
+CI = {
+    "host": Job("every test that needs no guest", _host),
+    "test-bed": Job("how a guest's hang, warning or crash is judged",
+                    testbed_check.verdicts),
+    "simulator": Job("the simulated machine's clock",
+                     testbed_check.simulator),
+    "96-cpus": _in_guest(
+        "the regression and the fix in throughput, simulated",
+        Guest(KERNELS["7.0-arm64"], cpus=96, lockstep=Model()),
+        kselftests("throughput")),
+    "7.0": _in_guest("the kselftests on x86-64", Guest(KERNELS["7.0"]),
+                     kselftests()),
+    "7.0-latency": _in_guest(
+        "the bounds on a neighbour's wait",
+        Guest(KERNELS["7.0"], cpus=1, icount=True), kselftests("latency")),
+    "7.0-tools": _in_guest(
+        "shieldctl, ab and the released names", Guest(KERNELS["7.0"]),
+        _pytest("shieldctl", "doctor", "ab", "released_names")),
+    "7.0-debug": _in_guest(
+        "the kselftests under lockdep, KASAN and kmemleak",
+        Guest(KERNELS["7.0-debug"]),
+        kselftests("interface members model modes trace workload huge_pages "
+                   "regression stress failslab lockdown")),
+    "stock-arm64": _in_guest("the kselftests on Debian's arm64 kernel",
+                             Guest(KERNELS["stock-arm64"]), kselftests()),
+}
+
+ALL = {
+    **CI,
+    "7.0-arm64": _in_guest("the kselftests on arm64",
+                           Guest(KERNELS["7.0-arm64"]), kselftests()),
+    "stock": _in_guest("the kselftests on Debian's x86-64 kernel",
+                       Guest(KERNELS["stock"]), kselftests()),
+    "arm64-latency": _in_guest(
+        "the bounds on a neighbour's wait, on arm64",
+        Guest(KERNELS["stock-arm64"], cpus=1, icount=True),
+        kselftests("latency")),
+    "stress-16": _crowded(16),
+    "stress-96": _crowded(96),
+    # Documentation/testing.rst says why it leaves so much out.
+    "16-cpus": _in_guest(
+        "the stress tests under lockdep, on 3 of 16 emulated CPUs",
+        Guest(KERNELS["7.0-debug"], cpus=16, env={
+            "KSELFTEST_STRESS_TEST_ARGS": "-T preemption_model_flips"}),
+        kselftests("stress", cpus="0,7,15")),
+    "limit": _in_guest("65,536 member processes", Guest(KERNELS["7.0"]),
+                       kselftests("limit")),
+    "low-resolution": _in_guest(
+        "a kernel without high-resolution timers",
+        Guest(KERNELS["7.0"], append="highres=off"),
+        _pytest("low_resolution")),
+    "6.12": _in_guest("doctor on a kernel before 7.0", Guest(KERNELS["6.12"]),
+                      _pytest("doctor")),
+    "install": Job("the deb and make install, under systemd", _install),
+    "rpm": _in_guest(
+        "building the rpm", Guest(KERNELS["stock"]),
+        f"{PYTEST} selftests/tools/host/test_build.py::test_rpm_builds"),
+    "smoke": _in_guest(
+        "every arm of ab", Guest(KERNELS["7.0"], memory_mb=8192,
+                                 append="hugepagesz=1G hugepages=1"),
+        _pytest("smoke")),
+    "arm64-smoke": _in_guest("ab on arm64", Guest(KERNELS["stock-arm64"]),
+                             ARM64_SMOKE),
+    "mutants": Job("deliberate faults, which the tests must catch",
+                   mutants.check),
+    "rfc": Job("the RFC series and its selftest", rfc_check.check),
+}
+
+JOBS = {
+    **ALL,
+    "soak": _in_guest(
+        "20 minutes of reloads and hotplug",
+        Guest(KERNELS["7.0-debug"], timeout=3 * SOAK_SECONDS,
+              env={"PREEMPT_SHIELD_SOAK_SECONDS": str(SOAK_SECONDS)}),
+        one_test("stress", "reload_and_hotplug")),
+}

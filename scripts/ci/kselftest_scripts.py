@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Shell code that runs kselftests in a guest."""
+
+from testbed.guest import LOAD
+
+
+def kselftests(programs: str = "", cpus: str = "") -> str:
+    """Run them as a user does: the default programs, or those named."""
+    chosen = f" TESTS='{programs}'" if programs else ""
+    pinned = f"taskset -c {cpus} " if cpus else ""
+    return f"{LOAD}; {pinned}make -sC selftests run_tests{chosen}"
+
+
+def judged(command: str) -> str:
+    """Count the KTAP of one program, as run_tests would."""
+    return f"{command} 2>&1 | sed -u 's/^/# /' | selftests/summary.sh"
+
+
+def one_program(program: str) -> str:
+    return judged(f"$PS_BUILD/selftests/{program}_test")
+
+
+def one_test(program: str, name: str) -> str:
+    command = f"$PS_BUILD/selftests/{program}_test -t {name}"
+    return f"{LOAD}; {judged(command)}"

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Break the module on purpose, and see that a test notices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from testbed import products
+from testbed.guest import Guest
+from testbed.kernels import KERNELS
+
+from . import score
+from .kselftest_scripts import one_test
+
+CLEAR = "clear_thread_flag(TIF_NEED_RESCHED_LAZY);"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    name: str
+    file: str
+    edits: dict[str, str]
+    program: str
+    test: str
+
+
+MUTANTS = (
+    Mutant("no grant", "grace.c", {CLEAR: ""}, "regression", "grace_fixes_it"),
+    Mutant("no re-raise", "grace.c",
+           {"set_thread_flag(TIF_NEED_RESCHED_LAZY);": ""},
+           "latency", "fair_wakeup_waits_for_the_cap_at_most"),
+    Mutant("clearing the hard bit too", "grace.c",
+           {CLEAR: "clear_tsk_need_resched(current);",
+            "if (tif_need_resched())\n\t\treturn PS_DENIED_HARD;": ""},
+           "latency", "grant_is_denied_beside_a_hard_request"),
+    Mutant("no cap", "grace.c",
+           {"ktime_add_us(now, READ_ONCE(ps_max_us))": "KTIME_MAX"},
+           "latency", "fair_wakeup_waits_for_the_cap_at_most"),
+    Mutant("no repayment on unload", "hooks.c", {"ps_grace_repay_all();": ""},
+           "modes", "open_episode_is_repaid_at_teardown"),
+    Mutant("no hotplug callback", "fault.c",
+           {"cpu_returned, NULL);": "0 ? cpu_returned : NULL, NULL);"},
+           "modes", "cpu_is_covered_again_after_hotplug"),
+    Mutant("stray fault events run on", "fault.c",
+           {"if (!ps_grace_in_episode(": "if (0 && !ps_grace_in_episode("},
+           "latency", "bystander_does_not_inherit_running_events"),
+)
+
+
+def _caught(mutant: Mutant) -> bool:
+    kernel, icount = KERNELS["7.0"], mutant.program == "latency"
+    module = products.edited_module(kernel, mutant.file, mutant.edits)
+    found = score.in_guest(
+        Guest(kernel, cpus=1 if icount else 2, icount=icount, module=module),
+        one_test(mutant.program, mutant.test), quiet=True)
+    reasons = [line for line in found.output.splitlines()
+               if ":Expected" in line]
+    print(*reasons[:2], sep="\n")
+    return bool(found.failed and reasons)
+
+
+def check() -> score.Score:
+    return score.total([
+        score.of_check(_caught(mutant),
+                       f"{mutant.test} catches: {mutant.name}")
+        for mutant in MUTANTS])

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The regression and the fix in throughput, with the module's defaults. It
+ * takes many CPUs, real or simulated, for one stalled holder to matter.
+ */
+#include "fixture.h"
+#include "lib/sweep.h"
+
+#define FEWEST_CPUS	64
+#define ROUNDS		2
+
+#define PREEMPT		SCHED_DEBUGFS "preempt"
+#define WORKLOAD	"--preset aws --spin swap --cgroup " TEST_CGROUP
+/* A simulated second takes minutes, and a short run needs little of the pool. */
+#define SIMULATED_RUN	WORKLOAD " --duration 0.12 --buffers 131072"
+#define REAL_RUN	WORKLOAD " --duration 3"
+
+struct arm {
+	const char *preempt;	/* NULL: as booted */
+	const char *mode;
+	double tps;		/* the mean of the rounds */
+};
+
+static void run_arm(struct __test_metadata *_metadata, struct arm *arm)
+{
+	struct sweep sweep;
+	double tps;
+
+	ASSERT_EQ(0, arm->preempt ? knob_set(PREEMPT, arm->preempt) : 0);
+	ASSERT_EQ(0, shield_write("mode", "%s", arm->mode));
+	ASSERT_EQ(0, sweep_run(&sweep, simulated() ? SIMULATED_RUN : REAL_RUN))
+		TH_LOG("%s", sweep.output);
+	tps = text_number(sweep.output, "tps");
+	printf("# %s, shield %s: %.0f tps\n", arm->preempt ?: "lazy", arm->mode, tps);
+	arm->tps += tps / ROUNDS;
+}
+
+TEST_F_TIMEOUT(shield, grace_gives_back_what_lazy_loses, SLOW)
+{
+	struct arm lazy = { .mode = "off" }, grace = { .mode = "grace" };
+	/* Where "none" cannot be chosen, eager stands for it. */
+	struct arm none = { .mode = "eager" };
+
+	if (allowed_cpu_count() < FEWEST_CPUS)
+		SKIP(return, "needs %d CPUs: try scripts/vm run --lockstep", FEWEST_CPUS);
+	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
+	ASSERT_TRUE(shield_lists("status", "state active"))
+		TH_LOG("the module is inert here:\n%s", shield_read("status"));
+	ASSERT_TRUE(shield_lists("grace_us", "50") && shield_lists("max_us", "250"));
+	if (DISRUPTIVE && !knob_set(PREEMPT, "none")) {
+		none = (struct arm){ .preempt = "none", .mode = "off" };
+		lazy.preempt = "lazy";
+		grace.preempt = "lazy";
+	}
+
+	for (int round = 0; round < ROUNDS; round++) {
+		run_arm(_metadata, &lazy);
+		run_arm(_metadata, &none);
+		run_arm(_metadata, &grace);
+	}
+
+	/* The margins are wide: "make bench" holds the real targets. */
+	ASSERT_TRUE(grace.tps > 0.8 * lazy.tps);
+	if (!simulated() && none.tps < 1.3 * lazy.tps)
+		SKIP(return, "lazy costs this machine little throughput: do its CPUs share a cache?");
+	EXPECT_TRUE(none.tps > 1.3 * lazy.tps);
+	EXPECT_TRUE(grace.tps > 1.3 * lazy.tps);
+	EXPECT_TRUE(grace.tps > 0.9 * none.tps);
+}

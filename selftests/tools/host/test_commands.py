@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+import json
+import os
+
+import pytest
+
+COMMANDS = ["vm", "ab", "bench", "suite", "make-rfc"]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_version_and_bad_usage(run, top, name):
+    command = top / "scripts" / name
+    assert "usage" in run(command, "--help").stdout
+    assert (top / "VERSION").read_text() in run(command, "--version").stdout
+    assert run(command, "--frobnicate", status=2).stdout == ""
+
+
+def test_aws_preset_and_a_dry_run(run, top, tmp_path):
+    def outline(*options):
+        return json.loads(run(top / "scripts/ab", "run", "--dry-run", "--json",
+                              *options, tmp_path / "new").stdout)
+
+    found = outline("--preset", "aws")
+    assert {"script": "simple-update", "clients": 1024, "threads": 96,
+            "protocol": "prepared", "scale": 8470, "fillfactor": 90,
+            "duration": 1200}.items() <= found["plan"].items()
+    memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    assert found["plan"]["shared_buffers_mb"] == memory_mb // 4
+    assert found["disk_mb"] > 250_000
+    assert outline("--clients", "7")["plan"]["clients"] == 7
+    assert not (tmp_path / "new").exists()
+
+
+def test_order_is_interleaved_and_seeded():
+    from shield_ab.plan import Plan
+    order = Plan(seed=5).order()
+    assert order == Plan(seed=5).order() != Plan(seed=6).order()
+    for start in range(0, len(order), 6):
+        assert sorted(arm for _, arm in order[start:start + 6]) == sorted(
+            Plan().arm_names)
+
+
+@pytest.mark.parametrize("options", [
+    ["--arms", "lazy,fast"], ["--arms", "lazy,lazy"], ["--arms", "lazy,rseq"],
+    ["--rounds", "0"], ["--grace-us", "1001"], ["--pg-settings", "fsync"]])
+def test_bad_plan(run, top, tmp_path, options):
+    run(top / "scripts/ab", "run", "--dry-run", *options, tmp_path, status=2)
+
+
+@pytest.mark.parametrize("lines, status, counts", [
+    (["# ok 1 a", "# ok 2 b # SKIP why", "ok 1 x"], 0, (1, 0, 1)),
+    (["# ok 1 a # SKIP why", "ok 1 x"], 1, (0, 0, 1)),
+    (["# ok 1 a", "# not ok 2 b", "not ok 1 x"], 1, (1, 1, 0)),
+    (["# ok 1 a", "not ok 1 x # TIMEOUT"], 1, (1, 1, 0)),
+    ([], 1, (0, 0, 0))])
+def test_selftests_are_judged(run, top, lines, status, counts):
+    output = run(top / "selftests/summary.sh", status=status,
+                 input="".join(f"{line}\n" for line in lines)).stdout
+    assert output.splitlines()[-1] == (
+        "{} passed, {} failed, {} skipped".format(*counts))
+
+
+def test_host_without_apt_is_told_what_is_missing(run, top, tmp_path):
+    said = run("/usr/bin/python3", top / "scripts/vm", "run", "--", "true",
+               env={"PATH": str(tmp_path), "PREEMPT_SHIELD_CACHE": tmp_path},
+               status=1).stderr
+    assert "mmdebstrap" in said and "bubblewrap" in said

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Compare the shield with its rivals, under PostgreSQL or clocksweep.
+
+  ab run --dry-run FOLDER     what the reported benchmark would take here
+  ab run FOLDER               do it, or resume it
+  ab report FOLDER            the results
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+
+from . import cli, plan
+from .arms import ARMS
+from .records import Outline, Report
+from .report import analysis, html_output, plots, text_output
+from .results import Results
+from .run import runner
+from .workloads import pgbench_log
+
+
+def show_outline(outline: Outline) -> None:
+    for name, value in outline["plan"].items():
+        print(f"{name.replace('_', '-'):18} {value}".rstrip())
+    print()
+    print(text_output.wrap(f"{len(outline['runs'])} runs to do: " +
+                           ", ".join(outline["runs"])))
+    print(f"Time: about {runner.clock(outline['seconds'])}")
+    print(f"Disk: about {outline['disk_mb']:,} MB")
+    for name, reason in outline["unavailable"].items():
+        print(text_output.wrap(f"Not on this boot: {name} {reason}"))
+    for problem in outline["problems"]:
+        print(text_output.wrap(f"In the way: {problem}"))
+
+
+def show_report(found: Report, as_json: bool) -> None:
+    print(json.dumps(found, indent=1) if as_json else
+          text_output.render(found))
+
+
+def run(args: argparse.Namespace) -> int:
+    results = Results(args.folder)
+    try:
+        chosen = plan.from_options(args, results.plan())
+    except ValueError as error:
+        args.parser.error(str(error))
+    job = runner.Runner(results, chosen, args.data, args.perf)
+    if args.dry_run and args.json:
+        print(json.dumps(job.outline(), indent=1))
+    elif args.dry_run:
+        show_outline(job.outline())
+    elif args.prepare:
+        job.prepare(for_runs=False)
+    else:
+        job.run()
+        found = analysis.analyse(results.folder)
+        show_report(found, args.json)
+        return 0 if all(record["valid"] for record in found["runs"]) else 1
+    return 0
+
+
+def report(args: argparse.Namespace) -> int:
+    found = analysis.analyse(args.source, args.reference, args.decimal)
+    if args.html:
+        args.html.write_text(html_output.render(found), encoding="utf-8")
+    if args.plot:
+        counts = "holder_preemptions_per_10k"
+        args.plot.write_bytes(plots.metric_plot(
+            found, counts if counts in found["metrics"] else "tps"))
+    show_report(found, args.json)
+    return 0
+
+
+def parse(args: argparse.Namespace) -> int:
+    result = pgbench_log.parse_file(args.log)
+    print(json.dumps(result, indent=1))
+    return 0 if result["valid"] else 1
+
+
+def arms(args: argparse.Namespace) -> int:
+    about = {name: arm.about + (f" ({arm.only_for})" if arm.only_for else "")
+             for name, arm in ARMS.items()}
+    print(json.dumps(about) if args.json else
+          text_output.columns(list(about.items())))
+    return 0
+
+
+def main() -> int:
+    parser = cli.parser("ab", __doc__)
+    sub = cli.actions(parser, {
+        run: "do the runs that a folder lacks, and report",
+        report: "report on a folder of runs, or on a CSV file",
+        parse: "print a pgbench log as JSON; exit 1 if the run is invalid",
+        arms: "list the arms"})
+    for one in sub.values():
+        one.add_argument("--json", action="store_true", help="print JSON")
+
+    add = sub[run].add_argument
+    add("folder", type=Path, help="for the results")
+    add("--data", type=Path, metavar="FOLDER",
+        help="for PostgreSQL's data (default: with the results)")
+    add("--dry-run", action="store_true", help="print the plan, and stop")
+    add("--prepare", action="store_true", help="load the data, and stop")
+    add("--perf", action="store_true", help="add a profiled run of each arm")
+    plan.add_options(sub[run])
+
+    add = sub[report].add_argument
+    add("source", type=Path, help="a folder, or a CSV with arm and tps")
+    add("--html", type=Path, metavar="FILE", help="write a page too")
+    add("--plot", type=Path, metavar="FILE", help="write one plot, as SVG")
+    add("--reference", metavar="ARM",
+        help="the arm without the regression (default: none)")
+    add("--decimal", choices=("point", "comma"),
+        help="the CSV's decimal mark, where it is in doubt")
+    sub[parse].add_argument("log", type=Path)
+
+    args = parser.parse_args()
+    return int(args.action(args))

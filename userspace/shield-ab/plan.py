@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a run is asked to do: presets, their overrides, and the order."""
+
+from __future__ import annotations
+
+import argparse
+import random
+import re
+import shlex
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Callable
+
+from . import cli, machine
+from .arms import ARMS, CLOCKSWEEP, POSTGRESQL
+
+
+def _setting(default: Any, about: str, lowest: int = 1,
+             choices: tuple[str, ...] | None = None) -> Any:
+    return field(default=default, metadata={
+        "about": about, "lowest": lowest, "choices": choices})
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The defaults are the aws preset. Each field is also an option."""
+
+    workload: str = _setting(POSTGRESQL, "what to run",
+                             choices=(POSTGRESQL, CLOCKSWEEP))
+    arms: str = _setting("lazy,lazy-aa,none,eager,grace,huge-2m",
+                         "with commas, the baseline first; or 'all'")
+    rounds: int = _setting(3, "runs of each arm")
+    duration: float = _setting(1200, "seconds per run, such as 1200 or 0.25")
+    transactions: int = _setting(0, "score this many transactions per pgbench "
+                                 "client, instead of a duration", 0)
+    warmup: int = _setting(2, "with --transactions: how many per client come "
+                           "first, and are not scored")
+    seed: int = _setting(1, "for the order and the workload", 0)
+    grace_us: int = _setting(50, "the module's grace_us", 5)
+    max_us: int = _setting(250, "the module's max_us", 5)
+    hrtick: str = _setting("as-booted", "the scheduler's HRTICK feature",
+                           choices=("as-booted", "on", "off"))
+    script: str = _setting("simple-update", "pgbench's built-in script",
+                           choices=("simple-update", "select-only",
+                                    "tpcb-like"))
+    protocol: str = _setting("prepared", "pgbench's protocol",
+                             choices=("simple", "extended", "prepared"))
+    clients: int = _setting(1024, "pgbench clients")
+    threads: int = _setting(96, "pgbench threads")
+    scale: int = _setting(8470, "pgbench scale")
+    fillfactor: int = _setting(90, "pgbench fillfactor", 10)
+    shared_buffers_mb: int = _setting(0, "0 is a quarter of RAM", 0)
+    placement: str = _setting("free", "split puts pgbench and the server on "
+                              "separate CPUs", choices=("free", "split"))
+    pg_bin: str = _setting("", "PostgreSQL's bin folder (default: found)")
+    other_bin: str = _setting("", "the bin folder for the arm other-build")
+    preload: str = _setting("", "the shared library for the arm preload")
+    pg_user: str = _setting("postgres", "who runs the server")
+    pg_settings: str = _setting("", "more settings, as 'NAME=VALUE ...'")
+    sweep_options: str = _setting("", "more options for clocksweep, as "
+                                  "--sweep-options='--path sweep'")
+
+    @property
+    def arm_names(self) -> list[str]:
+        return self.arms.split(",")
+
+    @property
+    def short(self) -> bool:
+        """Return whether a run may be scored over less than a second."""
+        return bool(self.transactions) or self.duration < 1
+
+    def order(self) -> list[tuple[int, str]]:
+        """Each round is shuffled, the same way for the same seed."""
+        rng = random.Random(self.seed)
+        return [(number, name) for number in range(1, self.rounds + 1)
+                for name in sorted(self.arm_names, key=lambda _: rng.random())]
+
+
+PRESETS = {
+    "aws": Plan(),
+    "read-only": Plan(script="select-only", duration=300, rounds=5),
+    "smoke": Plan(arms="all", rounds=2, duration=3, clients=16, threads=2,
+                  scale=2, shared_buffers_mb=128, grace_us=200, max_us=1000),
+}
+
+
+def _seconds(text: str) -> float:
+    """Keep a whole number whole, as stored plans have always had it."""
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text) or float(text) < 0.01:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a number of seconds from 0.01 to 999999")
+    seconds = float(text)
+    return int(seconds) if seconds.is_integer() else seconds
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--preset", choices=PRESETS,
+                        help="default: aws, or what the folder was started "
+                             "with")
+    for setting in fields(Plan):
+        meta = setting.metadata
+        parsers: dict[object, Callable[[str], object]] = {
+            "int": cli.at_least(meta["lowest"]), "float": _seconds, "str": str}
+        metavar = "TEXT" if setting.type == "str" else "N"
+        parser.add_argument(
+            "--" + setting.name.replace("_", "-"), help=meta["about"],
+            choices=meta["choices"], type=parsers[setting.type],
+            metavar=None if meta["choices"] else metavar)
+
+
+def _check(plan: Plan) -> None:
+    for name in plan.arm_names:
+        if name not in ARMS:
+            raise ValueError(f"there is no arm {name!r}; the arms are "
+                             + ", ".join(ARMS))
+        if plan.arm_names.count(name) > 1:
+            raise ValueError(f"{name} is in --arms twice; for an A/A control "
+                             "use lazy-aa")
+        if not ARMS[name].suits(plan.workload):
+            raise ValueError(f"{name} is an arm of {ARMS[name].only_for} only")
+    if plan.grace_us > 1000 or plan.max_us > 2000 or plan.fillfactor > 100:
+        raise ValueError("the most is 1000 for --grace-us, 2000 for --max-us "
+                         "and 100 for --fillfactor")
+    if plan.transactions and plan.workload != POSTGRESQL:
+        raise ValueError(f"--transactions is an option of {POSTGRESQL} only")
+    if plan.duration % 1 and plan.workload == POSTGRESQL:
+        raise ValueError("pgbench runs for whole seconds only: for a shorter "
+                         "run, use --transactions")
+    shlex.split(plan.sweep_options)
+    for setting in shlex.split(plan.pg_settings):
+        if "=" not in setting:
+            raise ValueError(f"--pg-settings: {setting!r} is not NAME=VALUE")
+
+
+def from_options(args: argparse.Namespace, started: Plan | None) -> Plan:
+    """Raise ValueError for options that make no sense."""
+    given = {name: getattr(args, name) for name in asdict(Plan())
+             if getattr(args, name) is not None}
+    base = PRESETS[args.preset] if args.preset else started or Plan()
+    plan = replace(base, **given)
+
+    names = [name.strip() for name in plan.arm_names]
+    if names == ["all"]:
+        names = [name for name, arm in ARMS.items()
+                 if arm.suits(plan.workload)]
+    plan = replace(plan, arms=",".join(names))
+
+    if not plan.shared_buffers_mb:
+        quarter_mb = machine.meminfo_kb("MemTotal") // 1024 // 4
+        plan = replace(plan, shared_buffers_mb=(
+            started.shared_buffers_mb if started else quarter_mb))
+    _check(plan)
+    return plan

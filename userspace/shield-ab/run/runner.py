@@ -1,0 +1,206 @@
+# SPDX-License-Identifier: GPL-2.0
+"""ab run: check, then do each run that the folder does not have yet."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import resource
+import shutil
+import sys
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import journal, machine
+from ..arms import ARMS, CLOCKSWEEP, Invalid, Unavailable
+from ..cli import Failure
+from ..plan import Plan
+from ..records import Outline, Run
+from ..results import Kind, Results, save
+from ..workloads import perf
+from ..workloads.clocksweep import Clocksweep
+from ..workloads.interface import Measurement, Trial, Workload
+from ..workloads.postgresql import Postgresql
+from . import kernel_state
+
+# What a new results folder may hold already.
+HARMLESS = {"ab-clusters", "lost+found", "ab.json.partial"}
+
+
+class Step(NamedTuple):
+    kind: Kind
+    round: int
+    arm: str
+
+
+def say(message: str) -> None:
+    print(f"ab: {message}", file=sys.stderr, flush=True)
+
+
+def clock(seconds: float) -> str:
+    return str(datetime.timedelta(seconds=round(seconds)))
+
+
+def _note(record: Run, found: Measurement) -> None:
+    record["metrics"] = found.metrics
+    if found.progress is not None:
+        record["progress"] = found.progress
+    if found.window:
+        record["window"] = list(found.window)
+    if found.postgresql:
+        record["postgresql"] = found.postgresql
+
+
+class Runner:
+    def __init__(self, results: Results, plan: Plan, data: Path | None,
+                 profile: bool) -> None:
+        self._results, self._plan, self._profile = results, plan, profile
+        self._data = (data or results.folder).resolve() / "ab-clusters"
+        self.workload: Workload = (
+            Clocksweep(plan) if plan.workload == CLOCKSWEEP else
+            Postgresql(plan, self._data))
+        self._unavailable: dict[str, str] = {}
+        for name in plan.arm_names:
+            try:
+                kernel_state.check_available(ARMS[name])
+                self.workload.check_available(ARMS[name])
+            except Unavailable as reason:
+                self._unavailable[name] = str(reason)
+
+    def _remaining(self) -> list[Step]:
+        steps = [Step("runs", *run) for run in self._plan.order()]
+        if self._profile:
+            steps += [Step("profiles", 1, arm) for arm in self._plan.arm_names]
+        return [step for step in steps if step.arm not in self._unavailable and
+                not (self._results.run_folder(*step) / "run.json").exists()]
+
+    def _changes_since(self, started: Plan) -> list[str]:
+        """List the options that differ. Only more rounds are no change."""
+        plan = self._plan
+        if plan.rounds > started.rounds:
+            plan = replace(plan, rounds=started.rounds)
+        return [f"--{name.replace('_', '-')} {value}"
+                for name, value in asdict(started).items()
+                if getattr(plan, name) != value]
+
+    def _folder_problems(self) -> list[str]:
+        folder, started = self._results.folder, self._results.plan()
+        if started:
+            changes = self._changes_since(started)
+            if changes:
+                return [f"{folder} was started with {', '.join(changes)}: "
+                        "keep that, or use a new folder"]
+        elif folder.exists() and set(os.listdir(folder)) - HARMLESS:
+            return [f"{folder} holds other files: use a new folder"]
+        return []
+
+    def problems(self, for_runs: bool = True) -> list[str]:
+        found = self._folder_problems() + self.workload.problems()
+        disk = next(path for path in self._data.parents if path.exists())
+        free_mb = shutil.disk_usage(disk).free // 2**20
+        if self.workload.disk_mb() > free_mb:
+            found.append(f"{self.workload.disk_mb()} MB of disk are needed, "
+                         f"and {disk} has {free_mb} MB")
+        if not for_runs:
+            return found
+        if os.geteuid():
+            found.append("changing kernel settings needs root")
+        if not (machine.CGROUPS / "cgroup.controllers").exists():
+            found.append(f"cgroup v2 is not mounted at {machine.CGROUPS}")
+        if self._profile and not shutil.which("perf"):
+            found.append("--perf needs perf")
+        if len(self._unavailable) == len(self._plan.arm_names):
+            found.append("this boot can give none of the arms")
+        return found
+
+    def outline(self) -> Outline:
+        steps = self._remaining()
+        preparing, overhead = self.workload.overhead_seconds()
+        return {
+            "plan": asdict(self._plan), "unavailable": self._unavailable,
+            "runs": [name if kind == "runs" else f"{name} (profiled)"
+                     for kind, _, name in steps],
+            "seconds": round(preparing + len(steps) *
+                             (self._plan.duration + overhead)),
+            "disk_mb": self.workload.disk_mb(), "problems": self.problems()}
+
+    def _measure(self, step: Step, folder: Path) -> Run:
+        plan, arm, samples = self._plan, ARMS[step.arm], folder / "perf.data"
+        profiled = step.kind == "profiles"
+        profiler = perf.profiler(samples, plan.short) if profiled else ()
+        huge_mb = self.workload.shared_mb(arm) if arm.pages.reserved_kb else 0
+
+        with journal.scope():
+            cgroup = kernel_state.apply(arm, plan, huge_mb)
+            trial = Trial(arm, plan.seed + step.round, cgroup, folder,
+                          profiler)
+            record: Run = {
+                "arm": arm.name, "round": step.round, "valid": True,
+                "reason": None,
+                "started": time.strftime("%FT%TZ", time.gmtime()),
+                "environment": machine.environment(), "metrics": {}}
+            before = kernel_state.shield_counters()
+            try:
+                _note(record, self.workload.run(trial))
+                record["shield"] = kernel_state.shield_growth(before)
+                kernel_state.verify(arm, plan, record["shield"])
+            except Invalid as reason:
+                record["valid"] = False
+                record["reason"] = str(reason)
+                record["metrics"] = {}
+        if profiled and record["valid"]:
+            record["profile"] = perf.profile(samples, record.get("window", ()))
+        return record
+
+    def _run_all(self) -> None:
+        start, done = time.monotonic(), 0
+        expected = self._plan.duration + self.workload.overhead_seconds()[1]
+        while steps := self._remaining():
+            kind, number, name = steps[0]
+            each = (time.monotonic() - start) / done if done else expected
+            say(f"{'round ' + str(number) if kind == 'runs' else 'profile'}, "
+                f"{name}: {len(steps)} to go, ETA {clock(each * len(steps))}")
+            folder = self._results.run_folder(*steps[0])
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            try:
+                record = self._measure(steps[0], folder)
+            except Unavailable as reason:
+                say(f"{name} {reason}")
+                self._unavailable[name] = str(reason)
+                self._results.save_unavailable(self._unavailable)
+                shutil.rmtree(folder)
+                continue
+            save(folder / "run.json", record)
+            done += 1
+            if not record["valid"]:
+                say(f"that run is invalid: {record['reason']}")
+
+    def prepare(self, for_runs: bool) -> None:
+        problems = self.problems(for_runs)
+        if problems:
+            raise Failure("cannot start:\n  " + "\n  ".join(problems))
+        os.umask(0o022)
+        self._results.save_plan(self._plan)
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
+        if not for_runs or self._remaining():
+            self.workload.prepare()
+
+    def run(self) -> None:
+        if os.geteuid():
+            self.prepare(for_runs=True)  # says all that is missing
+        with journal.exclusive():
+            for name, reason in self._unavailable.items():
+                say(f"{name} {reason}")
+            if self._plan.workload != CLOCKSWEEP and (
+                    not perf.can_count_sleeps()):
+                say("backoff sleeps will not be counted: that needs perf, "
+                    "tracefs and CONFIG_FTRACE_SYSCALLS")
+            self.prepare(for_runs=True)
+            self._results.save_unavailable(self._unavailable)
+            (self._results.folder / f"config-{os.uname().release}"
+             ).write_text(machine.kernel_config())
+            self._run_all()

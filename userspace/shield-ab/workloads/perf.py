@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Count backoff sleeps, and profile, with perf."""
+
+from __future__ import annotations
+
+import collections
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Sequence
+
+from .. import machine
+from ..records import Profile
+from .process import Argv
+
+# A spinlock backs off by pg_usleep(), which changed its system call in 16.
+NANOSLEEP = ("syscalls:sys_enter_clock_nanosleep", 'comm == "postgres"')
+SELECT = ("syscalls:sys_enter_pselect6", 'comm == "postgres" && n == 0')
+
+# On arm64 the swap itself can be a function of the compiler's library.
+SPINNING = re.compile(r"s_lock|perform_spin_delay|spinlock_wait|"
+                      r"__aarch64_swp4_\w+")
+
+
+def can_count_sleeps() -> bool:
+    event = Path("/sys/kernel/tracing/events", *NANOSLEEP[0].split(":"))
+    return bool(shutil.which("perf")) and event.exists()
+
+
+def sleep_counter(counts: Path, major_version: int) -> Argv:
+    """Return a command prefix that counts PostgreSQL's backoff sleeps."""
+    if not can_count_sleeps():
+        return []
+    event, only = NANOSLEEP if major_version >= 16 else SELECT
+    return ["perf", "stat", "-a", "-x", ",", "-o", counts, "-e", event,
+            "--filter", only, "--"]
+
+
+def sleeps(counts: Path) -> int | None:
+    match = re.search(r"^(\d+),", machine.read(counts), re.M)
+    return int(match[1]) if match else None
+
+
+def profiler(data: Path, short: bool) -> Argv:
+    """Return a command prefix. A short run needs its samples closer."""
+    per_second = 499 if short else 49
+    return ["perf", "record", "-q", "-a", "-g", "-N", "-e", "cpu-clock",
+            "-F", str(per_second), "-k", "CLOCK_REALTIME", "-o", data, "--"]
+
+
+def summarise(script: str) -> Profile:
+    """Find the spinlock's share in the output of perf script -F ip,sym."""
+    stacks = [[line.split(maxsplit=1)[-1] for line in block.splitlines()
+               if line.strip()] for block in script.split("\n\n")]
+    stacks = [stack for stack in stacks if stack]
+    spinning = [stack for stack in stacks if SPINNING.fullmatch(stack[0])]
+    callers = collections.Counter(
+        next((name for name in stack if not SPINNING.fullmatch(name)),
+             "[unknown]") for stack in spinning)
+    return {"samples": len(stacks),
+            "s_lock_share": len(spinning) / max(1, len(stacks)),
+            "callers": {name: count / len(stacks)
+                        for name, count in callers.most_common(5)}}
+
+
+def profile(data: Path, window: Sequence[float] = ()) -> Profile:
+    """Summarise all samples, or those between two times since the epoch."""
+    only = ["--time", "{:.6f},{:.6f}".format(*window)] if window else []
+    return summarise(subprocess.run(
+        ["perf", "script", "-f", "-i", data, "-F", "ip,sym", "--no-inline",
+         "--max-stack", "4", *only],
+        capture_output=True, text=True, errors="replace", check=False).stdout)

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run pgbench against a server, and score it."""
+
+from __future__ import annotations
+
+import fileinput
+import os
+import signal
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from .. import journal
+from ..arms import Invalid
+from ..plan import Plan
+from ..records import PgbenchLog
+from . import perf, pgbench_log, process, window
+from .cluster import Cluster
+from .interface import Measurement, Trial
+
+CONNECT_SECONDS = 600
+# Write the pid to the file that follows, and become the command after that.
+NOTE_PID = ("sh", "-c", 'echo $$ >"$0" && exec "$@"')
+
+
+class Pgbench:
+    def __init__(self, plan: Plan, trial: Trial, server: Cluster,
+                 cpus: frozenset[int]) -> None:
+        self._plan, self._seed, self._server = plan, trial.seed, server
+        self._context = process.Context(cpus=cpus)
+        self._log = trial.folder / "pgbench.log"
+        self._sleeps = trial.folder / "sleeps.csv"
+        self._watcher = trial.profiler or perf.sleep_counter(
+            self._sleeps, server.major_version)
+
+    def _command(self, *options: str) -> process.Argv:
+        plan = self._plan
+        return self._server.client(
+            "pgbench", "-n", "-b", plan.script, "-M", plan.protocol,
+            "-c", str(plan.clients), "-j", str(plan.threads),
+            f"--random-seed={self._seed}", *options)
+
+    def _checked_log(self, status: int) -> PgbenchLog:
+        result = pgbench_log.parse_file(self._log)
+        if status or not result["valid"]:
+            raise Invalid(result["reason"] or process.tail(self._log))
+        return result
+
+    def _whole_run(self) -> Measurement:
+        seconds = int(self._plan.duration)
+        command = self._command("-T", str(seconds),
+                                "-P", str(max(1, seconds // 120)))
+        result = self._checked_log(self._context.run(
+            [*self._watcher, *command], self._log, seconds + CONNECT_SECONDS))
+        figures = {"tps": result["tps"], "latency_ms": result["latency_ms"]}
+        return Measurement({name: value for name, value in figures.items()
+                            if value is not None}, progress=result["progress"])
+
+    def _window(self, scratch: Path) -> Measurement:
+        plan, pid_file = self._plan, scratch / "pid"
+        warmup = plan.warmup * plan.clients
+        transactions = plan.transactions * plan.clients
+        command = [*self._watcher, *NOTE_PID, pid_file, *self._command(
+            "-T", str(plan.duration + CONNECT_SECONDS), "--log",
+            f"--log-prefix={scratch / window.LOG_PREFIX}")]
+        with self._context.running(command, self._log) as child:
+            window.wait_for(warmup + transactions, scratch,
+                            min(plan.threads, plan.clients),
+                            lambda: child.poll() is None)
+            if child.poll() is None:
+                # This is how pgbench tells itself that its time is up.
+                os.kill(int(pid_file.read_text()), signal.SIGALRM)
+            status = process.finish(child, self._log, CONNECT_SECONDS)
+        self._checked_log(status)
+        with fileinput.input(window.logs(scratch)) as lines:
+            scored = window.score(lines, warmup, transactions)
+        figures = {"tps": scored.tps, "latency_ms": scored.latency_ms}
+        return Measurement(figures, window=(scored.start, scored.end))
+
+    def measure(self) -> Measurement:
+        if self._plan.transactions:
+            with tempfile.TemporaryDirectory(prefix="ab-log-") as scratch:
+                journal.will_undo("remove", Path(scratch))
+                found = self._window(Path(scratch))
+        else:
+            found = self._whole_run()
+        sleeps = perf.sleeps(self._sleeps)
+        if sleeps is not None:
+            found.metrics["backoff_sleeps"] = sleeps
+        return replace(found, postgresql=self._server.version)

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Start the programs of a run."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import pwd
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator, Sequence, Union
+
+from ..cli import Failure
+
+Argv = Sequence[Union[str, Path]]
+
+_PR_SET_PDEATHSIG = 1
+_SYS_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}
+_LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+class _SchedAttr(ctypes.Structure):
+    """The first version of the kernel's struct sched_attr."""
+
+    _fields_ = [("size", ctypes.c_uint32), ("policy", ctypes.c_uint32),
+                ("flags", ctypes.c_uint64), ("nice", ctypes.c_int32),
+                ("priority", ctypes.c_uint32), ("runtime", ctypes.c_uint64),
+                ("deadline", ctypes.c_uint64), ("period", ctypes.c_uint64)]
+
+
+def _ask_for_slice(slice_us: int) -> None:
+    attr = _SchedAttr(size=ctypes.sizeof(_SchedAttr), runtime=slice_us * 1000)
+    number = _SYS_SCHED_SETATTR[os.uname().machine]
+    if _LIBC.syscall(number, 0, ctypes.byref(attr), 0):
+        raise OSError(ctypes.get_errno(), "sched_setattr")
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where and as whom a program runs."""
+
+    user: str = ""
+    cgroup: Path | None = None
+    cpus: frozenset[int] = frozenset()
+    batch: bool = False
+    slice_us: int = 0
+    cwd: Path | None = None
+    preload: str = ""
+
+    def _enter(self) -> None:
+        if self.cgroup:
+            (self.cgroup / "cgroup.procs").write_text("0")
+        if self.cpus:
+            os.sched_setaffinity(0, self.cpus)
+        if self.batch:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        if self.slice_us:
+            _ask_for_slice(self.slice_us)
+        if self.user and os.geteuid() == 0:
+            account = pwd.getpwnam(self.user)
+            os.setgroups([])
+            os.setgid(account.pw_gid)
+            os.setuid(account.pw_uid)
+        # If we are killed: for PostgreSQL this is an immediate shutdown.
+        _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGQUIT)
+
+    def start(self, argv: Argv, log: Path) -> subprocess.Popen[bytes]:
+        # PGHOST and the like must not lead to somebody else's cluster.
+        env = {name: value for name, value in os.environ.items()
+               if not name.startswith("PG")}
+        if self.preload:
+            env["LD_PRELOAD"] = self.preload
+        with open(log, "wb") as output:
+            return subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                env={**env, "LC_ALL": "C"}, cwd=self.cwd,
+                preexec_fn=self._enter, start_new_session=True)
+
+    @contextlib.contextmanager
+    def running(self, argv: Argv, log: Path
+                ) -> Iterator[subprocess.Popen[bytes]]:
+        """Start a program that does not outlive the with block."""
+        child = self.start(argv, log)
+        try:
+            yield child
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+                child.wait()
+
+    def run(self, argv: Argv, log: Path, timeout: float | None = None) -> int:
+        with self.running(argv, log) as child:
+            return finish(child, log, timeout)
+
+    def check(self, argv: Argv, log: Path) -> str:
+        if self.run(argv, log):
+            raise Failure(f"{Path(argv[0]).name} failed: {tail(log)}")
+        return log.read_text(errors="replace").strip()
+
+
+def finish(child: subprocess.Popen[bytes], log: Path,
+           timeout: float | None) -> int:
+    """Return the child's exit status, or 1 if it takes too long."""
+    try:
+        return child.wait(timeout)
+    except subprocess.TimeoutExpired:
+        with open(log, "a") as output:
+            output.write(f"\nab: still running after {timeout} s\n")
+        return 1
+
+
+def tail(log: Path) -> str:
+    return " / ".join(log.read_text(errors="replace").splitlines()[-3:])
