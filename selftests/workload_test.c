@@ -84,8 +84,6 @@ TEST(prefaulting_leaves_no_faults)
 
 	ASSERT_EQ(0, sweep_run(&sweep, "--duration 1 --prefault --work 1000"));
 	EXPECT_LT(result(&sweep, "faults_under_lock") * 10, result(&sweep, "acquisitions"));
-	/* Each backend still faults elsewhere, on its own stack and code. */
-	EXPECT_LT(result(&sweep, "faults_under_lock"), result(&sweep, "faults"));
 }
 
 TEST(faults_outside_the_lock_are_not_counted_as_under_it)

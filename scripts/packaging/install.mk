@@ -8,6 +8,7 @@ DKMS_DIR ?= /usr/src
 
 dest = $(DESTDIR)$(PREFIX)
 dkms_source = $(DESTDIR)$(DKMS_DIR)/preempt-shield-$(VERSION)
+doc_dir = $(dest)/share/doc/preempt-shield
 python_dir = $(dest)/lib/preempt_shield
 ab_files := $(patsubst userspace/shield-ab/%,%,$(wildcard userspace/shield-ab/*.py userspace/shield-ab/*/*.py))
 man_pages := shieldctl.8 clocksweep.1 shield-ab.8
@@ -28,7 +29,10 @@ install-files: tools
 	install -m 644 -t "$(python_dir)/shield_ab" VERSION
 	ln -sf ../lib/preempt_shield/ab "$(dest)/bin/shield-ab"
 	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
-	install -m 644 -D -t "$(dest)/share/doc/preempt-shield" README.md Documentation/*.rst
+	$(RM) -r "$(doc_dir)"
+	install -m 644 -D -t "$(doc_dir)" README.md COPYING
+	install -m 644 -D -t "$(doc_dir)/Documentation" Documentation/*.rst Documentation/*.svg
+	install -m 644 -D -t "$(doc_dir)/Documentation/man" Documentation/man/*.rst
 	install -m 644 -D -t "$(dkms_source)/module" module/*.[ch]
 	install -m 644 -t "$(dkms_source)" Kbuild VERSION
 	sed 's/#MODULE_VERSION#/$(VERSION)/' scripts/packaging/dkms.conf >"$(dkms_source)/dkms.conf"
@@ -66,6 +70,6 @@ ifeq ($(DESTDIR),)
 endif
 	$(RM) "$(dest)/bin/shieldctl" "$(dest)/bin/clocksweep" "$(dest)/bin/shield-ab" "$(completion)"
 	$(RM) $(foreach page,$(man_pages),"$(call man_path,$(page))")
-	$(RM) -r "$(python_dir)" "$(dkms_source)" "$(dest)/share/doc/preempt-shield"
+	$(RM) -r "$(python_dir)" "$(dkms_source)" "$(doc_dir)"
 
 .PHONY: install install-files install-man check-install uninstall

@@ -191,6 +191,8 @@ def run(guest: Guest, command: Sequence[str],
     if accel == "tcg" and kernel.arch is AMD64 and kernel.takes_module:
         workaround = products.module(kernel, STALE_INT3)
         job += f"insmod {shlex.quote(str(workaround))}\n"
+    if guest.lockstep:  # Its kernel may have no RTC, and start in 1970.
+        job += f"date -s @{time.time():.0f} >/dev/null\n"
     job += f"cd {shlex.quote(str(cache.PROJECT))}\n"
     job += f"exec {shlex.join(command)}\n"
     how = ("simulated in lock-step" if guest.lockstep else

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
+import configparser
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +17,12 @@ def top():
 
 
 @pytest.fixture(scope="session")
+def programs():
+    """The folder with shieldctl and clocksweep, which make tools builds."""
+    return Path(os.environ.get("PS_BUILD", TOP / "build"), "bin")
+
+
+@pytest.fixture(scope="session")
 def run():
     """Run a command, check its exit status, and return the result."""
     def run(*argv, status=0, **options):
@@ -23,6 +31,24 @@ def run():
         assert done.returncode == status, done.stdout[-3000:] + done.stderr
         return done
     return run
+
+
+class Released:
+    """The lists of released_names.ini."""
+
+    def __init__(self):
+        parser = configparser.ConfigParser()
+        parser.read(Path(__file__).with_name("released_names.ini"))
+        self.kinds = parser["released"]
+
+    def check(self, kind, offered):
+        gone = set(self.kinds[kind].split()) - set(offered)
+        assert not gone, f"released {kind} that are gone: {sorted(gone)}"
+
+
+@pytest.fixture(scope="session")
+def released():
+    return Released()
 
 
 def pytest_unconfigure(config):

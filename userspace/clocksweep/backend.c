@@ -7,8 +7,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "backend.h"
+#include "clock.h"
 #include "options.h"
 #include "pool.h"
+#include "random.h"
 #include "run.h"
 #include "spinlock.h"
 
@@ -59,7 +62,7 @@ static void set_scheduling(void)
 /* A fixed number of steps, not a time, so that throughput can be compared. */
 static uint64_t compute(void)
 {
-	uint64_t x = run_random();
+	uint64_t x = random_next();
 
 	for (uint64_t steps = x % (2 * opt.work + 1); steps; steps--)
 		x = xorshift(x);
@@ -83,7 +86,7 @@ void backend_main(unsigned int id, int connection)
 
 	counts = &run->backends[id];
 	counts->served = 0;
-	run_seed(id + 1);
+	random_seed(id + 1);
 	if (opt.batch || opt.slice_us)
 		set_scheduling();
 	if (opt.cgroup)

@@ -4,6 +4,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "client.h"
+#include "clock.h"
 #include "run.h"
 
 #define EVENTS_AT_ONCE 64

@@ -11,8 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backend.h"
+#include "client.h"
+#include "clock.h"
 #include "options.h"
 #include "pool.h"
+#include "random.h"
+#include "report.h"
 #include "run.h"
 #include "spinlock.h"
 #include "watch.h"
@@ -175,7 +180,7 @@ int main(int argc, char **argv)
 		report_settings();
 		return 0;
 	}
-	run_seed(0);
+	random_seed(0);
 	run_create();
 	pool_create();
 	spinlock_open_log();

@@ -7,6 +7,7 @@
 #include "mapping.h"
 #include "options.h"
 #include "pool.h"
+#include "random.h"
 #include "run.h"
 #include "spinlock.h"
 
@@ -48,7 +49,7 @@ static unsigned int random_usage(void)
 {
 	unsigned int usage = 0;
 
-	while (usage < MAX_USAGE && run_random() % 4 == 0)
+	while (usage < MAX_USAGE && random_next() % 4 == 0)
 		usage++;
 	return usage;
 }

@@ -5,6 +5,7 @@
 
 #include "options.h"
 #include "pool.h"
+#include "report.h"
 #include "run.h"
 #include "watch.h"
 

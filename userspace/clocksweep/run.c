@@ -10,7 +10,6 @@
 
 struct run *run;
 struct backend_counts *counts;
-static uint64_t random_state;
 
 void *run_alloc(size_t size)
 {
@@ -27,18 +26,6 @@ void run_create(void)
 	run = run_alloc(sizeof(*run));
 	run->backends = run_alloc(opt.backends * sizeof(*run->backends));
 	run->clients = run_alloc(opt.clients * sizeof(*run->clients));
-}
-
-void run_seed(unsigned long process)
-{
-	/* Odd multipliers spread small seeds, and the state must not be zero. */
-	random_state = (opt.seed * 0x9e3779b97f4a7c15 + process * 0xd1342543de82ef95) | 1;
-}
-
-uint64_t run_random(void)
-{
-	random_state = xorshift(random_state);
-	return random_state >> 8;
 }
 
 void run_fail(const char *format, ...)

@@ -5,13 +5,11 @@
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdnoreturn.h>
-#include <time.h>
 
 #include "latency.h"
-
-#define NS_PER_SEC 1000000000ULL
 
 enum phase { PHASE_SETUP, PHASE_RUN, PHASE_STOP };
 
@@ -48,30 +46,8 @@ extern struct backend_counts *counts;
 
 void run_create(void);
 void *run_alloc(size_t size);
-void run_seed(unsigned long process);
-uint64_t run_random(void);
 
 /* End a child. The parent prints the first child's reason only. */
 noreturn void run_fail(const char *format, ...);
-
-static inline uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
-}
-
-static inline uint64_t xorshift(uint64_t x)
-{
-	x ^= x << 13;
-	x ^= x >> 7;
-	return x ^ x << 17;
-}
-
-noreturn void backend_main(unsigned int id, int connection);
-noreturn void client_main(unsigned int id, const int *connections, unsigned int count);
-void report_settings(void);
-void report(double seconds);
 
 #endif

@@ -6,7 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "options.h"
+#include "random.h"
 #include "run.h"
 #include "spinlock.h"
 #include "watch.h"
@@ -93,7 +95,7 @@ void spinlock_wait(atomic_int *taken)
 		usleep(sleep_us);
 		spinlock_mark_faults();
 		watch_request_slice();
-		sleep_us += run_random() % (sleep_us + 1);
+		sleep_us += random_next() % (sleep_us + 1);
 		if (sleep_us > LAST_SLEEP_US)
 			sleep_us = FIRST_SLEEP_US;
 	}

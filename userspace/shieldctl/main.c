@@ -12,48 +12,98 @@
 
 #define TARGETS "--pid PID | --tree PID | --cgroup PATH | --unit NAME"
 
+/* One bit each, above any character that getopt_long() could return. */
+enum option_flag {
+	OPT_PID			= 1 << 8,
+	OPT_TREE		= 1 << 9,
+	OPT_CGROUP		= 1 << 10,
+	OPT_UNIT		= 1 << 11,
+	OPT_ALL			= 1 << 12,
+	OPT_FORCE		= 1 << 13,
+	OPT_NO_HUGE_PAGES	= 1 << 14,
+	OPT_JSON		= 1 << 15,
+	OPT_TARGETS		= OPT_PID | OPT_TREE | OPT_CGROUP | OPT_UNIT,
+};
+
 static const struct command {
 	const char *name;
 	int (*run)(const struct request *request);
-	const char *options;	/* the keys in options[] that it takes */
+	int options;		/* the option_flags that it takes */
+	bool needs_targets;	/* or else --all, if it takes that */
 	int min_args, max_args;
 	const char *synopsis, *about;
 } commands[] = {
-	{ "doctor", cmd_doctor, "pHj", 0, 0, "[--pid PID] [--no-huge-pages] [--json]",
-	  "Say whether PostgreSQL is affected here, and what to do" },
-	{ "enable", cmd_enable, "u", 0, 0, "--unit NAME",
-	  "Shield a systemd service now, and at each of its starts" },
-	{ "disable", cmd_disable, "ua", 0, 0, "--unit NAME | --all", "Undo enable" },
-	{ "add", cmd_add, "ptcufj", 0, 0, TARGETS " [--force] [--json]",
-	  "Shield processes until they exit" },
-	{ "remove", cmd_remove, "ptcuaj", 0, 0, TARGETS " | --all [--json]", "Undo add" },
-	{ "run", cmd_run, "", 1, INT_MAX, "-- COMMAND...", "Run a command, shielded" },
-	{ "mode", cmd_mode, "j", 0, 1, "[off | observe | eager | grace] [--json]",
-	  "Show or set what the shield does" },
-	{ "status", cmd_status, "j", 0, 0, "[--json]", "Show the state and the members" },
-	{ "stat", cmd_stat, "j", 0, 2, "[INTERVAL [COUNT]] [--json]",
-	  "Show the counts since loading, then those of each interval" },
-	{ "metrics", cmd_metrics, "", 0, 0, "", "Print the counters for Prometheus" },
-	{ "hook", cmd_hook, "", 1, 1, "start | stop", "What an enabled service calls" },
+	{
+		"doctor", cmd_doctor,
+		.options = OPT_PID | OPT_NO_HUGE_PAGES | OPT_JSON,
+		.synopsis = "[--pid PID] [--no-huge-pages] [--json]",
+		.about = "Say whether PostgreSQL is affected here, and what to do",
+	}, {
+		"enable", cmd_enable,
+		.options = OPT_UNIT, .needs_targets = true,
+		.synopsis = "--unit NAME",
+		.about = "Shield a systemd service now, and at each of its starts",
+	}, {
+		"disable", cmd_disable,
+		.options = OPT_UNIT | OPT_ALL, .needs_targets = true,
+		.synopsis = "--unit NAME | --all",
+		.about = "Undo enable",
+	}, {
+		"add", cmd_add,
+		.options = OPT_TARGETS | OPT_FORCE | OPT_JSON, .needs_targets = true,
+		.synopsis = TARGETS " [--force] [--json]",
+		.about = "Shield processes until they exit",
+	}, {
+		"remove", cmd_remove,
+		.options = OPT_TARGETS | OPT_ALL | OPT_JSON, .needs_targets = true,
+		.synopsis = TARGETS " | --all [--json]",
+		.about = "Undo add",
+	}, {
+		"run", cmd_run,
+		.min_args = 1, .max_args = INT_MAX,
+		.synopsis = "-- COMMAND...",
+		.about = "Run a command, shielded",
+	}, {
+		"mode", cmd_mode,
+		.options = OPT_JSON, .max_args = 1,
+		.synopsis = "[off | observe | eager | grace] [--json]",
+		.about = "Show or set what the shield does",
+	}, {
+		"status", cmd_status,
+		.options = OPT_JSON,
+		.synopsis = "[--json]",
+		.about = "Show the state and the members",
+	}, {
+		"stat", cmd_stat,
+		.options = OPT_JSON, .max_args = 2,
+		.synopsis = "[INTERVAL [COUNT]] [--json]",
+		.about = "Show the counts since loading, then those of each interval",
+	}, {
+		"metrics", cmd_metrics,
+		.synopsis = "",
+		.about = "Print the counters for Prometheus",
+	}, {
+		"hook", cmd_hook,
+		.min_args = 1, .max_args = 1,
+		.synopsis = "start | stop",
+		.about = "What an enabled service calls",
+	},
 	{}
 };
 
 static const struct option options[] = {
-	{ "pid", required_argument, NULL, 'p' },
-	{ "tree", required_argument, NULL, 't' },
-	{ "cgroup", required_argument, NULL, 'c' },
-	{ "unit", required_argument, NULL, 'u' },
-	{ "all", no_argument, NULL, 'a' },
-	{ "force", no_argument, NULL, 'f' },
-	{ "no-huge-pages", no_argument, NULL, 'H' },
-	{ "json", no_argument, NULL, 'j' },
+	{ "pid", required_argument, NULL, OPT_PID },
+	{ "tree", required_argument, NULL, OPT_TREE },
+	{ "cgroup", required_argument, NULL, OPT_CGROUP },
+	{ "unit", required_argument, NULL, OPT_UNIT },
+	{ "all", no_argument, NULL, OPT_ALL },
+	{ "force", no_argument, NULL, OPT_FORCE },
+	{ "no-huge-pages", no_argument, NULL, OPT_NO_HUGE_PAGES },
+	{ "json", no_argument, NULL, OPT_JSON },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	{}
 };
-
-/* In the order of enum target_kind. */
-static const char target_keys[] = "ptcu";
 
 int positive_number(const char *what, const char *text)
 {
@@ -86,6 +136,41 @@ static const struct command *find_command(const char *name)
 	errx(2, "there is no command '%s'; see --help", name);
 }
 
+static void add_target(struct request *request, enum target_kind kind)
+{
+	request->targets[request->nr_targets++] = (struct target){ kind, optarg };
+}
+
+static void take_option(struct request *request, int flag)
+{
+	switch (flag) {
+	case OPT_PID:
+		add_target(request, TARGET_PID);
+		break;
+	case OPT_TREE:
+		add_target(request, TARGET_TREE);
+		break;
+	case OPT_CGROUP:
+		add_target(request, TARGET_CGROUP);
+		break;
+	case OPT_UNIT:
+		add_target(request, TARGET_UNIT);
+		break;
+	case OPT_ALL:
+		request->all = true;
+		break;
+	case OPT_FORCE:
+		request->force = true;
+		break;
+	case OPT_NO_HUGE_PAGES:
+		request->no_huge_pages = true;
+		break;
+	case OPT_JSON:
+		request->json = true;
+		break;
+	}
+}
+
 static void parse(const struct command *command, int argc, char **argv, struct request *request)
 {
 	/* What follows the command of "run" is that command's own. */
@@ -93,30 +178,31 @@ static void parse(const struct command *command, int argc, char **argv, struct r
 	int key, index;
 
 	while ((key = getopt_long(argc, argv, letters, options, &index)) != -1) {
-		const char *target = strchr(target_keys, key);
-
-		if (key == 'h' || key == 'V') {
-			if (key == 'h')
-				usage(stdout, command);
-			else
-				puts("shieldctl " VERSION);
+		if (key == 'h') {
+			usage(stdout, command);
+			exit(0);
+		}
+		if (key == 'V') {
+			puts("shieldctl " VERSION);
 			exit(0);
 		}
 		if (key == '?' || !command)
 			errx(2, "see --help");
-		if (!strchr(command->options, key))
+		if (!(command->options & key))
 			errx(2, "%s does not take --%s", command->name, options[index].name);
-
-		if (target)
-			request->targets[request->nr_targets++] =
-				(struct target){ target - target_keys, optarg };
-		request->json |= key == 'j';
-		request->all |= key == 'a';
-		request->force |= key == 'f';
-		request->no_huge_pages |= key == 'H';
+		take_option(request, key);
 	}
 	request->args = argv + optind;
 	request->nr_args = argc - optind;
+}
+
+static bool is_complete(const struct command *command, const struct request *request)
+{
+	if (request->nr_args < command->min_args || request->nr_args > command->max_args)
+		return false;
+	if (request->all)
+		return !request->nr_targets;
+	return request->nr_targets || !command->needs_targets;
 }
 
 int main(int argc, char **argv)
@@ -135,10 +221,7 @@ int main(int argc, char **argv)
 	}
 	parse(command, argc, argv, &request);
 
-	/* Those that take --unit act on targets, or else on --all. */
-	if (!command || request.nr_args < command->min_args ||
-	    request.nr_args > command->max_args ||
-	    (strchr(command->options, 'u') && request.all == !!request.nr_targets)) {
+	if (!command || !is_complete(command, &request)) {
 		usage(stderr, command);
 		return 2;
 	}

@@ -13,6 +13,9 @@
 #include "process.h"
 #include "text.h"
 
+/* Memory is "on THP" above this share of what is mapped, as for shield-ab. */
+#define THP_SHARE 0.9
+
 static bool is_postgres(const struct process *process)
 {
 	return process &&
@@ -26,6 +29,7 @@ static void examine_memory(struct server_facts *server)
 
 	for (const char *at = smaps; at && (at = strstr(at, " rw-s ")); at++) {
 		long long huge_kb = text_number(at, "ShmemPmdMapped:");
+		bool on_thp = huge_kb > THP_SHARE * text_number(at, "Rss:");
 
 		if (text_number(at, "Size:") <= server->shared_kb)
 			continue;
@@ -33,7 +37,7 @@ static void examine_memory(struct server_facts *server)
 		if (text_number(at, "KernelPageSize:") * 1024 > getpagesize())
 			server->pages = "huge";
 		else
-			server->pages = huge_kb > 0.9 * text_number(at, "Rss:") ? "thp" : "small";
+			server->pages = on_thp ? "thp" : "small";
 	}
 
 	/* Anybody may read this one. */

@@ -49,6 +49,16 @@ def test_postgresql_killed_and_resumed(run, shield, spawn, until,
                               status=1).stderr
 
 
+def test_a_window_of_transactions(run, open_folder):
+    report = json.loads(run(
+        "ab", "run", "--preset", "smoke", "--scale", 1, "--rounds", 1,
+        "--arms", "lazy", "--transactions", 20, "--json", open_folder).stdout)
+    record, = report["runs"]
+    start, end = record["window"]
+    # The slower of the two threads alone does 20 for each of its 8 clients.
+    assert record["metrics"]["tps"] * (end - start) > 159
+
+
 @pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGTERM])
 def test_interrupt_restores_at_once(run, shield, spawn, until, tmp_path,
                                     signo):

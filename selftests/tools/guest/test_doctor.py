@@ -44,11 +44,12 @@ def test_no_server(run, ctl):
 
 
 @pytest.mark.parametrize("setting", ["off", "try"])
-def test_small_pages(ctl, server, setting):
+def test_small_pages(ctl, server, released, setting):
     with server(setting) as pid:
         found = ctl("doctor", "--pid", pid)
         unable = ctl("doctor", "--no-huge-pages")
     one, = found["servers"]
+    released.check("shieldctl server keys", one)
     assert (one["pid"], one["version"], one["pages"]) == (pid, 17, "small")
     assert 256 < one["shared_mb"] < 320 and one["backends"] >= 4
     assert found["verdict"] == on_7("use huge pages")

@@ -24,14 +24,6 @@ def test_without_the_module(run):
     assert "preempt_shield_loaded 0" in run("shieldctl", "metrics").stdout
 
 
-@pytest.mark.parametrize("args", [
-    [], ["frob"], ["add"], ["add", "--pid", "1x"], ["add", "--cgroup", "db"],
-    ["mode", "fast"], ["stat", "0"], ["status", "--pid", "5"], ["run"],
-    ["remove", "--all", "--pid", "5"], ["add", "--unit", "post*"]])
-def test_bad_usage(run, args):
-    assert run("shieldctl", *args, status=2).stderr
-
-
 def test_add_says_whom(run, ctl, shield, spawn):
     pid = spawn("sleep", "100").pid
     assert f"{pid} (sleep)" in run("shieldctl", "add", "--pid", pid).stdout

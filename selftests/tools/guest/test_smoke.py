@@ -8,9 +8,10 @@ def test_every_arm_and_a_profile(run, shield, open_folder):
              "--data", open_folder]
     report = json.loads(run(
         *smoke, "--other-bin", "/usr/lib/postgresql/17/bin",
+        "--preload", "/usr/lib/x86_64-linux-gnu/libm.so.6",
         open_folder / "all").stdout)
     assert list(report["unavailable"]) == ["rfc"]
-    assert len(report["metrics"]["tps"]) == 18
+    assert len(report["metrics"]["tps"]) == 20
 
     report = json.loads(run(*smoke, "--arms", "lazy", "--perf",
                             open_folder / "profiled").stdout)

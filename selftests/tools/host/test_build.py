@@ -1,7 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 import os
+import re
 
 import pytest
+
+
+def broken_links(folder):
+    """List the relative links of the README and the manual that go nowhere."""
+    pages = [folder / "README.md", *folder.glob("Documentation/**/*.rst")]
+    pattern = r"\]\(([^):#]+)[)#]|<([^>:#\s]+)[^>\s]*>`_|\.\. image:: (\S+)"
+    links = [(page, "".join(groups)) for page in pages
+             for groups in re.findall(pattern, page.read_text())]
+    assert len(links) > 30
+    return [(page.name, link) for page, link in links
+            if not (page.parent / link).exists()]
 
 
 def test_missing_headers_name_the_package(run, top, tmp_path):
@@ -43,7 +55,9 @@ def test_staged_install_and_uninstall(run, top, tmp_path):
     run(*make, "install")
     for name in ("shieldctl", "clocksweep", "shield-ab"):
         run(stage / "opt/x/bin" / name, "--version")
-    assert (stage / "opt/x/share/man/man8/shieldctl.8").exists()
+    for page in ("man8/shieldctl.8", "man8/shield-ab.8", "man1/clocksweep.1"):
+        assert (stage / "opt/x/share/man" / page).exists()
+    assert broken_links(stage / "opt/x/share/doc/preempt-shield") == []
     run(*make, "uninstall")
     assert [path for path in stage.rglob("*") if not path.is_dir()] == []
 

@@ -42,9 +42,23 @@ def test_order_is_interleaved_and_seeded():
 
 @pytest.mark.parametrize("options", [
     ["--arms", "lazy,fast"], ["--arms", "lazy,lazy"], ["--arms", "lazy,rseq"],
-    ["--rounds", "0"], ["--grace-us", "1001"], ["--pg-settings", "fsync"]])
+    ["--rounds", "0"], ["--grace-us", "1001"], ["--pg-settings", "fsync"],
+    ["--duration", "0.5"], ["--duration", "0,5"], ["--duration", "nan"],
+    ["--workload", "clocksweep", "--transactions", "5"]])
 def test_bad_plan(run, top, tmp_path, options):
     run(top / "scripts/ab", "run", "--dry-run", *options, tmp_path, status=2)
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["--line-ns", "10"], "need --lockstep"),
+    (["--lockstep", "--kernel", "stock"], "arm64 only"),
+    (["--lockstep", "--cpus", "97"], "at most 96"),
+    (["--lockstep", "--icount"], "neither"),
+    (["--lockstep", "--turn-ns", "0"], "1 or more"),
+    (["--lockstep", "--isb-ns", "50001"], "up to 50000")])
+def test_bad_simulation(run, top, options, cause):
+    assert cause in run(top / "scripts/vm", "run", *options, "--", "true",
+                        status=2).stderr
 
 
 @pytest.mark.parametrize("lines, status, counts", [

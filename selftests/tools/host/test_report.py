@@ -95,6 +95,17 @@ def test_format_1_opens(run, top):
     assert found["machines"][0].endswith(", emulated")
 
 
+def test_simulated_runs_say_so(run, top, tmp_path):
+    folder = shutil.copytree(FIXTURES / "results-v1", tmp_path / "results")
+    for path in folder.glob("runs/*/run.json"):
+        record = json.loads(path.read_text())
+        record["environment"]["lockstep"] = {"turn_ns": 1000, "line_ns": 10,
+                                             "isb_ns": 13}
+        path.write_text(json.dumps(record))
+    text = " ".join(run(top / "scripts/ab", "report", folder).stdout.split())
+    assert "simulated in lock-step (turn 1000 ns, line 10 ns, isb 13" in text
+
+
 @pytest.mark.parametrize("name, content, message", [
     ("ab.json", '{"format": 99}', "upgrade"), ("ab.json", "[]", "damaged"),
     ("runs/001-lazy/run.json", "{", "001-lazy/run.json is damaged")])

@@ -123,7 +123,7 @@ class Runner:
             "runs": [name if kind == "runs" else f"{name} (profiled)"
                      for kind, _, name in steps],
             "seconds": round(preparing + len(steps) *
-                             (self._plan.duration + overhead)),
+                             (self._plan.expected_seconds + overhead)),
             "disk_mb": self.workload.disk_mb(), "problems": self.problems()}
 
     def _measure(self, step: Step, folder: Path) -> Run:
@@ -156,7 +156,8 @@ class Runner:
 
     def _run_all(self) -> None:
         start, done = time.monotonic(), 0
-        expected = self._plan.duration + self.workload.overhead_seconds()[1]
+        expected = (self._plan.expected_seconds +
+                    self.workload.overhead_seconds()[1])
         while steps := self._remaining():
             kind, number, name = steps[0]
             each = (time.monotonic() - start) / done if done else expected

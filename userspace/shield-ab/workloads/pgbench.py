@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-import fileinput
+import math
 import os
 import signal
 import tempfile
@@ -58,22 +58,23 @@ class Pgbench:
 
     def _window(self, scratch: Path) -> Measurement:
         plan, pid_file = self._plan, scratch / "pid"
-        warmup = plan.warmup * plan.clients
-        transactions = plan.transactions * plan.clients
+        threads = min(plan.threads, plan.clients)
+        clients_each = math.ceil(plan.clients / threads)
+        warmup = plan.warmup * clients_each
+        more = plan.transactions * clients_each
         command = [*self._watcher, *NOTE_PID, pid_file, *self._command(
             "-T", str(plan.duration + CONNECT_SECONDS), "--log",
             f"--log-prefix={scratch / window.LOG_PREFIX}")]
         with self._context.running(command, self._log) as child:
-            window.wait_for(warmup + transactions, scratch,
-                            min(plan.threads, plan.clients),
+            window.wait_for(warmup + more, scratch, threads,
                             lambda: child.poll() is None)
             if child.poll() is None:
                 # This is how pgbench tells itself that its time is up.
                 os.kill(int(pid_file.read_text()), signal.SIGALRM)
             status = process.finish(child, self._log, CONNECT_SECONDS)
         self._checked_log(status)
-        with fileinput.input(window.logs(scratch)) as lines:
-            scored = window.score(lines, warmup, transactions)
+        scored = window.score(map(Path.read_text, window.logs(scratch)),
+                              warmup, more)
         figures = {"tps": scored.tps, "latency_ms": scored.latency_ms}
         return Measurement(figures, window=(scored.start, scored.end))
 
