@@ -179,6 +179,12 @@ const struct ps_file ps_files[PS_NR_FILES] = {
 	[PS_FILE_STATUS] = { "status", status_show },
 };
 
+/* Whoever may load the module may give it parameters. */
+static int needed_to_write(void)
+{
+	return module_is_coming(THIS_MODULE) ? CAP_SYS_MODULE : CAP_SYS_ADMIN;
+}
+
 /**
  * ps_control_write() - apply one value that a user wrote to a control file
  * @file: the file
@@ -190,12 +196,10 @@ const struct ps_file ps_files[PS_NR_FILES] = {
  */
 int ps_control_write(const struct ps_file *file, const char *text, size_t len)
 {
-	/* Whoever may load the module may give it parameters. */
-	int needed = module_is_coming(THIS_MODULE) ? CAP_SYS_MODULE : CAP_SYS_ADMIN;
 	char *copy __free(kfree) = NULL;
 	int err;
 
-	if (!capable(needed) || !file->store)
+	if (!capable(needed_to_write()) || !file->store)
 		return -EPERM;
 	if (len > PS_MAX_WRITE)
 		return -E2BIG;

@@ -4,6 +4,7 @@
 
 #include "state.h"
 
+/* Protects what follows against other writers. */
 DEFINE_MUTEX(ps_lock);
 
 enum ps_mode ps_mode = PS_MODE_GRACE;

@@ -62,7 +62,7 @@ TEST_F_TIMEOUT(shield, grace_gives_back_what_lazy_loses, SLOW)
 	/* The margins are wide: "make bench" holds the real targets. */
 	ASSERT_TRUE(grace.tps > 0.8 * lazy.tps);
 	if (!simulated() && none.tps < 1.3 * lazy.tps)
-		SKIP(return, "lazy costs this machine little throughput: do its CPUs share a cache?");
+		SKIP(return, "lazy costs little throughput here: do its CPUs share a cache?");
 	EXPECT_TRUE(none.tps > 1.3 * lazy.tps);
 	EXPECT_TRUE(grace.tps > 1.3 * lazy.tps);
 	EXPECT_TRUE(grace.tps > 0.9 * none.tps);

@@ -19,7 +19,7 @@ SCALE = 50
 SWAPPING, CURRENT = Server(SCALE, old=True), Server(SCALE)
 # The clients, the threads and the protocol are ab's defaults, which are AWS's.
 COMMON = ["--shared-buffers-mb", "1024", "--warmup", "2",
-          "--transactions", "9"]
+          "--transactions", "8"]
 
 
 def _job(name: str, server: Server, script: str, arms: str, *more: str,

@@ -13,8 +13,8 @@ from typing import Any, Callable
 from . import cli, machine
 from .arms import ARMS, CLOCKSWEEP, POSTGRESQL
 
-# What AWS saw, roughly: 1,024 clients and 50,000 transactions a second.
-GUESSED_LATENCY_SECONDS = 0.02
+# With --transactions, the time that pgbench has to connect and to warm up.
+WARMUP_SECONDS = 10
 
 
 def _setting(default: Any, about: str, lowest: int = 1,
@@ -33,9 +33,8 @@ class Plan:
                          "with commas, the baseline first; or 'all'")
     rounds: int = _setting(3, "runs of each arm")
     duration: float = _setting(1200, "seconds per run, such as 1200 or 0.25")
-    transactions: int = _setting(0, "instead of a duration: score until each "
-                                 "pgbench thread has done this many per "
-                                 "client", 0)
+    transactions: int = _setting(0, "score this many transactions per pgbench "
+                                 "client, instead of a duration", 0)
     warmup: int = _setting(2, "with --transactions: how many per client come "
                            "first, and are not scored")
     seed: int = _setting(1, "for the order and the workload", 0)
@@ -75,9 +74,7 @@ class Plan:
     @property
     def expected_seconds(self) -> float:
         """Guess how long pgbench or clocksweep runs, for an estimate."""
-        if self.transactions:
-            return (self.warmup + self.transactions) * GUESSED_LATENCY_SECONDS
-        return self.duration
+        return WARMUP_SECONDS if self.transactions else self.duration
 
     def order(self) -> list[tuple[int, str]]:
         """Each round is shuffled, the same way for the same seed."""

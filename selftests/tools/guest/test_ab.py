@@ -55,8 +55,8 @@ def test_a_window_of_transactions(run, open_folder):
         "--arms", "lazy", "--transactions", 20, "--json", open_folder).stdout)
     record, = report["runs"]
     start, end = record["window"]
-    # The slower of the two threads alone does 20 for each of its 8 clients.
-    assert record["metrics"]["tps"] * (end - start) > 159
+    assert record["metrics"]["tps"] * (end - start) == pytest.approx(
+        20 * report["plan"]["clients"])
 
 
 @pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGTERM])

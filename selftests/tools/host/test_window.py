@@ -5,21 +5,22 @@ from shield_ab.arms import Invalid
 from shield_ab.workloads import window
 
 
-def log(*times_ms, latency="2000"):
-    return "".join(f"0 0 {latency} 0 {1000 + ms // 1000} {ms % 1000 * 1000}\n"
-                   for ms in times_ms)
+def log(client, *times_ms, latency="200000"):
+    return [f"{client} 0 {latency} 0 {1000 + ms // 1000} {ms % 1000 * 1000}\n"
+            for ms in times_ms]
 
 
-def test_a_thread_that_starts_early_is_not_scored_alone():
-    early, late = log(1, 2, 3, 4, 950, 1050, 2000), log(900, 1000, 1100, 3000)
-    scored = window.score([early, late], warmup=1, more=2)
-    assert (scored.start, scored.end) == (1000.9, 1001.1)
-    assert scored.tps == pytest.approx(20) and scored.latency_ms == 2
+def test_warmup_and_tail_are_left_out():
+    lines = log(0, 5, 1001, 1010, 1020, 1200, 9000) + log(1, 700, 1050, 1100)
+    scored = window.score(lines, opens=1001, warmup=2, transactions=4)
+    assert (scored.start, scored.end) == (1001, 1001.2)
+    assert scored.tps == pytest.approx(20) and scored.latency_ms == 200
 
 
-@pytest.mark.parametrize("logs, cause", [
-    ([log(1, 2, 3), log(1, 2) + log(3, latency="failed")], "only 2 of 3"),
-    ([], "only 0 of 3"), ([log(5, 5, 5)], "too short")])
-def test_a_window_that_cannot_be_timed_is_invalid(logs, cause):
+@pytest.mark.parametrize("lines, cause", [
+    (log(0, 1001, 1002) + log(0, 1003, latency="failed"), "only 1 of 2"),
+    ([], "only 0 of 2"),
+    (log(0, 1001, 1002, 1003) + log(1, 1500), "still warming up")])
+def test_a_window_that_cannot_be_timed_is_invalid(lines, cause):
     with pytest.raises(Invalid, match=cause):
-        window.score(logs, warmup=1, more=2)
+        window.score(lines, opens=1001, warmup=1, transactions=2)

@@ -3,16 +3,17 @@
 
 from __future__ import annotations
 
-import math
+import fileinput
 import os
 import signal
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
 from .. import journal
 from ..arms import Invalid
-from ..plan import Plan
+from ..plan import WARMUP_SECONDS, Plan
 from ..records import PgbenchLog
 from . import perf, pgbench_log, process, window
 from .cluster import Cluster
@@ -36,7 +37,7 @@ class Pgbench:
     def _command(self, *options: str) -> process.Argv:
         plan = self._plan
         return self._server.client(
-            "pgbench", "-n", "-b", plan.script, "-M", plan.protocol,
+            "pgbench", "-n", "-M", plan.protocol,
             "-c", str(plan.clients), "-j", str(plan.threads),
             f"--random-seed={self._seed}", *options)
 
@@ -48,7 +49,7 @@ class Pgbench:
 
     def _whole_run(self) -> Measurement:
         seconds = int(self._plan.duration)
-        command = self._command("-T", str(seconds),
+        command = self._command("-b", self._plan.script, "-T", str(seconds),
                                 "-P", str(max(1, seconds // 120)))
         result = self._checked_log(self._context.run(
             [*self._watcher, *command], self._log, seconds + CONNECT_SECONDS))
@@ -56,25 +57,35 @@ class Pgbench:
         return Measurement({name: value for name, value in figures.items()
                             if value is not None}, progress=result["progress"])
 
+    def _window_script(self, opens: int, path: Path) -> Path:
+        built_in = process.Context().check(
+            [self._server.bin / "pgbench", "--show-script", self._plan.script],
+            path)
+        path.write_text(built_in + window.WAIT_FOR_THE_OTHERS.format(
+            warmup=self._plan.warmup, opens=opens))
+        return path
+
     def _window(self, scratch: Path) -> Measurement:
         plan, pid_file = self._plan, scratch / "pid"
-        threads = min(plan.threads, plan.clients)
-        clients_each = math.ceil(plan.clients / threads)
-        warmup = plan.warmup * clients_each
-        more = plan.transactions * clients_each
+        opens = int(time.time()) + WARMUP_SECONDS
+        script = self._window_script(opens, scratch / "script")
         command = [*self._watcher, *NOTE_PID, pid_file, *self._command(
+            "-f", str(script), "-D", "done=0", "-s", str(plan.scale),
             "-T", str(plan.duration + CONNECT_SECONDS), "--log",
             f"--log-prefix={scratch / window.LOG_PREFIX}")]
         with self._context.running(command, self._log) as child:
-            window.wait_for(warmup + more, scratch, threads,
+            time.sleep(max(0, opens - time.time()))
+            window.wait_for((plan.warmup + plan.transactions) * plan.clients,
+                            scratch, min(plan.threads, plan.clients),
                             lambda: child.poll() is None)
             if child.poll() is None:
                 # This is how pgbench tells itself that its time is up.
                 os.kill(int(pid_file.read_text()), signal.SIGALRM)
             status = process.finish(child, self._log, CONNECT_SECONDS)
         self._checked_log(status)
-        scored = window.score(map(Path.read_text, window.logs(scratch)),
-                              warmup, more)
+        with fileinput.input(window.logs(scratch)) as lines:
+            scored = window.score(lines, opens, plan.warmup,
+                                  plan.transactions * plan.clients)
         figures = {"tps": scored.tps, "latency_ms": scored.latency_ms}
         return Measurement(figures, window=(scored.start, scored.end))
 

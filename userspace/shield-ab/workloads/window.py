@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Score a window of a pgbench run, from its log of every transaction.
+"""Score a short window of a pgbench run, from its log of every transaction.
 
-pgbench itself can only be told to run for whole seconds, and its tps includes
-a start in which some threads are still preparing statements, one client at a
-time, while others have the server to themselves. So a window opens when the
-last thread has finished some transactions for warming up, and closes when the
-last has finished some more. That can take far less than a second.
+pgbench itself can only be told to run for whole seconds, and its start is
+uneven: the first clients run many transactions while the last are still on
+their slow first one. So each client warms up with a few transactions, and then
+waits for a common time. The window opens then, and lasts for a number of
+transactions. It can take far less than a second, and in every arm it finds the
+pool equally cold.
 """
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import statistics
 import time
 from dataclasses import dataclass
@@ -21,6 +24,14 @@ from ..arms import Invalid
 LOG_PREFIX = "transactions"
 POLL_SECONDS = 0.004
 MICROSECONDS = 1_000_000
+
+# What follows a built-in script. pgbench must be given -D done=0.
+WAIT_FOR_THE_OTHERS = """
+\\set done :done + 1
+\\if :done = {warmup}
+SELECT pg_sleep_until(to_timestamp({opens}));
+\\endif
+"""
 
 
 class Transaction(NamedTuple):
@@ -45,41 +56,43 @@ def logs(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{LOG_PREFIX}.*"))
 
 
-def wait_for(each: int, folder: Path, threads: int,
+def wait_for(transactions: int, folder: Path, threads: int,
              running: Callable[[], bool]) -> None:
-    """Return once each log has that many lines, or pgbench has stopped."""
+    """Return once the logs have that many lines, or pgbench has stopped."""
     while len(logs(folder)) < threads and running():
         time.sleep(POLL_SECONDS)
-    for path in logs(folder):
-        with open(path, "rb", buffering=0) as log:
-            seen = log.read().count(b"\n")
-            while seen < each and running():
-                time.sleep(POLL_SECONDS)
-                seen += log.read().count(b"\n")
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(open(path, "rb", buffering=0))
+                 for path in logs(folder)]
+        seen = 0
+        while seen < transactions and running():
+            time.sleep(POLL_SECONDS)
+            seen += sum(file.read().count(b"\n") for file in files)
 
 
-def _transactions(log: str) -> list[Transaction]:
-    found = []
-    for line in log.splitlines():
-        _client, _number, latency, _script, epoch, micros = line.split()[:6]
+def _by_client(lines: Iterable[str]) -> Iterable[list[Transaction]]:
+    found = collections.defaultdict(list)
+    for line in lines:
+        client, _number, latency, _script, epoch, micros = line.split()[:6]
         if latency.isdigit():  # otherwise it says "failed" or "skipped"
-            found.append(Transaction(int(epoch) * MICROSECONDS + int(micros),
-                                     int(latency)))
-    return found
+            found[client].append(Transaction(
+                int(epoch) * MICROSECONDS + int(micros), int(latency)))
+    return found.values()
 
 
-def score(texts: Iterable[str], warmup: int, more: int) -> Window:
-    """Score the threads' logs. Both counts are of transactions per thread."""
-    threads = [_transactions(text) for text in texts]
-    fewest = min(map(len, threads), default=0)
-    if fewest < warmup + more:
-        raise Invalid(f"a thread finished only {fewest} of {warmup + more} "
-                      "transactions")
-    start = max(thread[warmup - 1].finished_us for thread in threads)
-    end = max(thread[warmup + more - 1].finished_us for thread in threads)
-    if start == end:
-        raise Invalid("the window was too short to time: raise --transactions")
-    latencies = [one.latency_us for thread in threads for one in thread
-                 if start < one.finished_us <= end]
-    return Window(start / MICROSECONDS, end / MICROSECONDS, len(latencies),
-                  statistics.fmean(latencies) / 1000)
+def score(lines: Iterable[str], opens: int, warmup: int,
+          transactions: int) -> Window:
+    """Time the first transactions that follow each client's warm-up."""
+    later = []
+    for client in _by_client(lines):
+        last = client[:warmup][-1]
+        if last.finished_us - last.latency_us > opens * MICROSECONDS:
+            raise Invalid("a client was still warming up when the window "
+                          "opened: lower --warmup")
+        later += client[warmup:]
+    if len(later) < transactions:
+        raise Invalid(f"only {len(later)} of {transactions} transactions "
+                      "finished")
+    scored = sorted(later)[:transactions]
+    return Window(opens, scored[-1].finished_us / MICROSECONDS, transactions,
+                  statistics.fmean(one.latency_us for one in scored) / 1000)
