@@ -63,10 +63,12 @@ def clocksweep(output: Path) -> Iterator[Target]:
 
 def kernels(output: Path) -> Iterator[Target]:
     """the same on Debian's arm64 kernel, with HRTICK off and on"""
-    jobs = [job(f"stock-hrtick-{hrtick}", arms, simulated("stock-arm64"),
-                ab_options=["--hrtick", hrtick])
-            for hrtick, arms in (("off", "lazy,eager,grace"),
-                                 ("on", "lazy,eager,grace,slice-grace"))]
+    stock = simulated("stock-arm64")
+    jobs = [job("stock-hrtick-off", "lazy,eager,grace", stock,
+                ab_options=["--hrtick", "off"]),
+            # Every arm is noisy under HRTICK, so it gets more rounds.
+            job("stock-hrtick-on", "lazy,eager,grace,slice-grace", stock,
+                ab_options=["--hrtick", "on"], rounds=2 * ROUNDS)]
     for name, report in shown_reports(jobs, output).items():
         yield ratio_target(name, report, "grace", "eager", lowest=1.25)
 
