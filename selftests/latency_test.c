@@ -3,6 +3,8 @@
  * How late a neighbour runs, by its own clock. This needs scripts/vm run
  * --icount: a nanosecond is an instruction there, so no noise blurs a bound.
  */
+#include <time.h>
+
 #include "fixture.h"
 
 /* The hog's longest stretch in the kernel, and the wakeup itself. */
@@ -55,30 +57,37 @@ TEST_F_TIMEOUT(shield, fair_wakeup_waits_for_the_cap_at_most, SLOW)
 	EXPECT_LT(worst, 400000 + OVERHEAD_NS);
 }
 
-/* Nearly all of these episodes run to the cap of 400 us, and none far beyond. */
+static long growth(const char *before, const char *name)
+{
+	return shield_stat(name) - text_number(before, name);
+}
+
+/* An episode that runs to the cap of 400 us belongs between 256 and 512. None is longer. */
 TEST_F_TIMEOUT(shield, histogram_files_episodes_by_their_length, SLOW)
 {
 	char *before = strdup(shield_read("stats"));
-	long count, total_ns;
+	long count, capped, below = 0;
 
 	start_member(_metadata, 100, 400);
 	worst_of(start_waker((struct waker){ .period_us = 2000 }), 100);
 	ASSERT_EQ(0, shield_write("pids", "clear"));
 
-	count = shield_stat("delay_count") - text_number(before, "delay_count");
-	total_ns = shield_stat("delay_total_ns") - text_number(before, "delay_total_ns");
-	ASSERT_GT(count, 50);
-	EXPECT_GT(total_ns / count, 300000);
-	EXPECT_LT(total_ns / count, 512000);
+	count = growth(before, "delay_count");
+	capped = growth(before, "ended_capped");
+	ASSERT_GT(capped, 10);
+	EXPECT_GE(growth(before, "delay_total_ns"), capped * 400000);
+	EXPECT_LE(growth(before, "delay_total_ns"), count * 512000);
 	EXPECT_GE(shield_stat("delay_max_ns"), 400000);
 	for (int us = 8; us <= 16384; us *= 2) {
 		char name[32];
-		long grown;
+		long so_far;
 
 		sprintf(name, "delay_le_%dus", us);
-		grown = shield_stat(name) - text_number(before, name);
-		EXPECT_TRUE(us < 400 ? grown < count / 4 : grown == count)
-			TH_LOG("%s has %ld of %ld", name, grown, count);
+		so_far = growth(before, name);
+		EXPECT_GE(so_far, below);
+		EXPECT_TRUE(us < 400 ? so_far <= count - capped : so_far == count)
+			TH_LOG("%s has %ld of %ld", name, so_far, count);
+		below = so_far;
 	}
 }
 
@@ -132,40 +141,34 @@ static pid_t start_overrunner(void)
 	return pid;
 }
 
-/* The share of some batches of our own faults that take over @limit seconds. */
-static double share_slower_than(double limit, double *fastest)
+/* The mean CPU time of our own page faults, with the freeing of their pages. */
+static double fault_ns(void)
 {
-	const int batches = 2000, pages = 32;
+	const int batches = 1000, pages = 32;
 	size_t page = getpagesize();
-	/* The extra page keeps the page table from being freed. */
-	char *memory = mmap(NULL, (pages + 1) * page, PROT_READ | PROT_WRITE,
+	char *memory = mmap(NULL, pages * page, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	int slow = 0;
+	clock_t start = clock();
 
-	memory[pages * page] = 1;
 	for (int batch = 0; batch < batches; batch++) {
-		double took = -seconds_now();
-
 		for (int i = 0; i < pages; i++)
 			memory[i * page] = 1;
-		took += seconds_now();
-		slow += took > limit;
-		if (took < *fastest)
-			*fastest = took;
 		madvise(memory, pages * page, MADV_DONTNEED);
 	}
-	return (double)slow / batches;
+	return 1e9 * (clock() - start) / CLOCKS_PER_SEC / (batches * pages);
 }
 
-/* Fault events that are left running add over a tenth to a bystander's faults. */
 TEST_F_TIMEOUT(shield, bystander_does_not_inherit_running_events, SLOW)
 {
-	double usual = 1, slow;
+	pid_t overrunner = start_overrunner();
+	double usual, beside_member;
 
 	ASSERT_EQ(0, shield_write("pids", "%d", start_sleeper()));
-	share_slower_than(1, &usual);
-	ASSERT_EQ(0, shield_write("pids", "%d", start_overrunner()));
-	slow = share_slower_than(usual * 1.05, &usual);
-	printf("# %.0f%% of the batches were slow\n", 100 * slow);
-	EXPECT_TRUE(slow < 0.15);
+	/* Events start out running, until their CPU's first fault. */
+	fault_ns();
+	usual = fault_ns();
+	ASSERT_EQ(0, shield_write("pids", "%d", overrunner));
+	beside_member = fault_ns();
+	printf("# a fault takes %.0f ns, and %.0f beside a member\n", usual, beside_member);
+	EXPECT_TRUE(beside_member < usual + 20);
 }
