@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from shield_ab.records import Report
-from testbed import products
+from testbed import products, roots
 from testbed.guest import Guest
 from testbed.lockstep import MAX_CPUS, Model
+from testbed.steps import step
 
-from . import scaling_plot
 from .ab_runs import Job, shown_reports, simulated
 from .targets import Target, median, ratio, ratio_target, show_table
 
@@ -114,10 +114,12 @@ def scaling(output: Path) -> Iterator[Target]:
             for cpus in FEWER_CPUS}
     jobs[MAX_CPUS] = MAIN
     found = shown_reports(list(jobs.values()), output)
-    by_cpus = {cpus: found[one.name] for cpus, one in jobs.items()}
     show_table("the number of CPUs", {
-        str(cpus): _summary(report) for cpus, report in by_cpus.items()})
-    (output / "scaling.svg").write_bytes(scaling_plot.draw(by_cpus))
+        str(cpus): _summary(found[one.name]) for cpus, one in jobs.items()})
+    step("drawing scaling.svg", roots.in_toolbox(
+        ["env", "PYTHONPATH=scripts", "python3", "-m",
+         "benchmarks.scaling_plot", output / "scaling.svg",
+         *(output / one.name for one in jobs.values())], [output]))
     return iter(())
 
 

@@ -1,12 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Plot throughput against the number of CPUs."""
+"""Plot throughput against the number of CPUs. This needs matplotlib.
+
+    python3 -m benchmarks.scaling_plot PLOT.svg RESULTS...
+"""
 
 from __future__ import annotations
 
+import sys
+from pathlib import Path
 from typing import Mapping
 
 from shield_ab.records import Report
-from shield_ab.report import plots
+from shield_ab.report import analysis, plots
 
 from .targets import median
 
@@ -30,3 +35,14 @@ def draw(by_cpus: Mapping[int, Report]) -> bytes:
                    "(lines: medians, dots: runs)")
     axes.legend(frameon=False)
     return plots.to_svg(axes)
+
+
+def main(plot: str, *folders: str) -> None:
+    reports = [analysis.analyse(Path(folder)) for folder in folders]
+    by_cpus = {report["runs"][0]["environment"]["cpus"] or 0: report
+               for report in reports}
+    Path(plot).write_bytes(draw(by_cpus))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
