@@ -22,17 +22,19 @@ KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 GUEST_PACKAGES = """
     bash busybox-static coreutils dash diffutils findutils grep kmod libc-bin
-    libc6-dev libjson-c-dev linux-perf make mawk mount perl-base postgresql-17
-    procps python3 rt-tests sed stress-ng util-linux base-files base-passwd
+    libc6-dev libjson-c-dev linux-perf make mawk mount nginx perl-base
+    postgresql-17 procps python3 rt-tests sed stress-ng util-linux wrk
+    base-files base-passwd
 """.split()
 
 TOOLBOX_PACKAGES = """
-    bash-completion bc bison build-essential cpio dbus debhelper dh-dkms dkms
-    e2fsprogs flake8 flex git libarchive13t64 libdw-dev libelf-dev libfdt-dev
-    libglib2.0-dev libssl-dev locales meson mypy ninja-build openssl pahole
-    pkgconf promtool python3-docutils python3-matplotlib python3-pytest
-    python3-scipy python3-venv qemu-system-arm qemu-system-x86 rpm rsync
-    shellcheck sparse systemd systemd-sysv udev xz-utils zlib1g-dev zstd
+    bash-completion bc bison build-essential clang cpio dbus debhelper dh-dkms
+    dkms e2fsprogs flake8 flex git libarchive13t64 libdw-dev libelf-dev
+    libfdt-dev libglib2.0-dev libssl-dev lld llvm locales meson mypy
+    ninja-build openssl pahole pkgconf promtool python3-docutils
+    python3-matplotlib python3-pytest python3-scipy python3-venv
+    qemu-system-arm qemu-system-x86 rpm rsync shellcheck sparse strace systemd
+    systemd-sysv udev xz-utils zlib1g-dev zstd
 """.split()
 
 
