@@ -8,10 +8,17 @@ O ?=
 MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 unexport O
 
+# A module has to be built with the same tools as its kernel.
+kernel_has = $(shell grep -sx CONFIG_$(1)=y "$(KDIR)/include/config/auto.conf")
+with_clang = $(call kernel_has,CC_IS_CLANG)
+toolchain = $(if $(with_clang),$(if $(call kernel_has,LD_IS_LLD),LLVM=$(or $(LLVM),1),CC=clang))
+kbuild_flags = -C $(KDIR) M=$(top) MO=$(PS_BUILD)/module $(toolchain)
+
 all: ## Build preempt_shield.ko against KDIR
 	@scripts/packaging/check-headers.sh "$(KDIR)"
+	@$(if $(LLVM),,$(need) $(if $(with_clang),clang,gcc))
 	@mkdir -p $(PS_BUILD)/module
-	$(MAKE) -C $(KDIR) M=$(top) MO=$(PS_BUILD)/module modules
+	$(MAKE) $(kbuild_flags) modules
 	cp $(PS_BUILD)/module/preempt_shield.ko .
 
 include userspace/programs.mk
@@ -55,6 +62,11 @@ reference-kernel: ## Package KSRC= with CONFIG=, "none" selectable, in O=
 rfc: ## Write the RFC series to O= (default: build/rfc); RESULTS= names ab folders
 	@scripts/make-rfc --output "$(or $(O),build/rfc)" $(RESULTS)
 
+demo quick-test test test-all soak mutants bench lint rfc: need-python
+
+need-python:
+	@$(need) python
+
 clean: ## Remove what was built in the checkout
 	$(RM) -r $(top)/build preempt_shield.ko
 
@@ -62,4 +74,4 @@ help: ## List the targets
 	@sed -n 's/^\([a-z][a-z -]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
 
 .PHONY: all tools selftests demo quick-test test test-all soak mutants bench lint \
-	deb rpm reference-kernel rfc clean help
+	deb rpm reference-kernel rfc need-python clean help

@@ -161,6 +161,22 @@ unsigned int ps_cgroup_count(void)
 	return bitmap_weight(used, PS_MAX_CGROUPS);
 }
 
+/**
+ * ps_cgroup_count_stale() - count the member cgroups that have been deleted
+ *
+ * Context: Process context, with ps_lock held.
+ * Return: The count.
+ */
+unsigned int ps_cgroup_count_stale(void)
+{
+	unsigned int count = 0;
+	int slot;
+
+	for_each_set_bit(slot, used, PS_MAX_CGROUPS)
+		count += ps_cgroup_is_dead(slot_cgroup(slot));
+	return count;
+}
+
 static int show_paths(struct seq_buf *out, bool stale_only)
 {
 	char *buf __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL);

@@ -154,6 +154,9 @@ static const char *state(void)
 		return "inert";
 	if (ps_mode == PS_MODE_OFF)
 		return "off";
+	/* A cgroup that was deleted protects nothing. */
+	if (!ps_process_count() && ps_cgroup_count() == ps_cgroup_count_stale())
+		return "idle";
 	return ps_active_mode == PS_MODE_OFF ? "idle" : "active";
 }
 
@@ -165,6 +168,7 @@ static int status_show(struct seq_buf *out)
 		       ps_under_sched_ext());
 	seq_buf_printf(out, "processes %u\ncgroups %u\n", ps_process_count(), ps_cgroup_count());
 	ps_hooks_show(out);
+	seq_buf_printf(out, "stale_cgroups %u\n", ps_cgroup_count_stale());
 	return 0;
 }
 

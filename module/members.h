@@ -20,6 +20,7 @@ int ps_cgroup_remove(const char *path);
 void ps_cgroup_clear(void);
 bool ps_cgroup_covers(struct task_struct *task);
 unsigned int ps_cgroup_count(void);
+unsigned int ps_cgroup_count_stale(void);
 int ps_cgroup_show(struct seq_buf *out);
 int ps_cgroup_show_stale(struct seq_buf *out);
 

@@ -7,27 +7,33 @@
 top := $(abspath ..)
 PS_BUILD ?= $(top)/build
 
-# kselftest comes with the kernel's source, not with its headers.
-has_kselftest = $(wildcard $(1)/tools/testing/selftests/lib.mk)
-running_source := /lib/modules/$(shell uname -r)/source
-find_source = $(if $(call has_kselftest,$(running_source)),$(running_source),$(shell $(top)/scripts/vm source))
-ifneq ($(MAKECMDGOALS),clean)
-KSRC := $(or $(KSRC),$(find_source))
-ifeq ($(call has_kselftest,$(KSRC)),)
-$(error kselftest is in the kernel's source, and '$(KSRC)' has none: set KSRC to an unpacked Linux tree)
-endif
+# kselftest comes with the kernel's source, which most machines lack. They get
+# the stand-in, and so does anybody who sets HARNESS=stand-in.
+ifneq ($(filter-out stand-in,$(HARNESS)),)
+$(error HARNESS can only be stand-in, not '$(HARNESS)')
+else ifneq ($(HARNESS)$(filter clean,$(MAKECMDGOALS)),)
+source :=
+else ifeq ($(KSRC),)
+source := $(shell ./find-kselftest.sh $(PS_BUILD)/kselftest)
+else ifeq ($(wildcard $(KSRC)/tools/testing/selftests/lib.mk),)
+$(error KSRC=$(KSRC) has no kselftest: name an unpacked Linux tree, or leave KSRC out)
+else
+source := $(KSRC)
 endif
 
-kselftest_flags = -f kselftest.mk --no-print-directory top=$(top) KSRC=$(KSRC) \
-	PS_BUILD=$(PS_BUILD) OUTPUT=$(PS_BUILD)/selftests
+output := $(PS_BUILD)/selftests$(if $(source),,-stand-in)
+kselftest_flags = -f kselftest.mk --no-print-directory top=$(top) KSRC=$(source) \
+	PS_BUILD=$(PS_BUILD) OUTPUT=$(output)
 
 all:
 	@$(MAKE) $(kselftest_flags) all
 
 run_tests: all
+	@$(output)/preflight
+	@echo "# harness: $(if $(source),kselftest from $(source),the stand-in)"
 	@$(MAKE) $(kselftest_flags) run_tests 2>&1 | ./summary.sh
 
 clean:
-	$(RM) -r $(PS_BUILD)/selftests
+	$(RM) -r $(addprefix $(PS_BUILD)/,selftests selftests-stand-in kselftest)
 
 .PHONY: all run_tests clean

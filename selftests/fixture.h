@@ -9,6 +9,7 @@
 
 #include "kselftest_harness.h"
 #include "lib/actors.h"
+#include "lib/borrow.h"
 #include "lib/machine.h"
 #include "lib/shield.h"
 
@@ -55,7 +56,7 @@ FIXTURE_TEARDOWN(shield)
 
 int main(int argc, char **argv)
 {
-	return shield_main(test_harness_run, argc, argv);
+	return borrow_and_run(test_harness_run, argc, argv);
 }
 
 #endif

@@ -1,18 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # Called by the Makefile beside it.
 
-# The others need a special kernel or guest, and run when TESTS names them.
-TESTS ?= interface members model modes trace workload huge_pages regression throughput stress
+include usual_tests.mk
+TESTS ?= $(usual_tests)
 
 TEST_GEN_PROGS := $(TESTS:%=%_test)
-TEST_GEN_FILES := $(filter-out $(TEST_GEN_PROGS),$(basename $(wildcard *_test.c))) clocksweep
+TEST_GEN_FILES := $(filter-out $(TEST_GEN_PROGS),$(basename $(wildcard *_test.c))) clocksweep preflight
+
+harness := $(if $(KSRC),$(KSRC)/tools/testing/selftests,stand_in)
 
 # Programs from elsewhere in the project that use lib/. The RFC's own selftest
 # is built when TESTS names it, and the benchmarks' programs when GUEST_PROGRAMS does.
 vpath %.c $(top)/scripts/rfc $(top)/scripts/benchmarks/in_guest
 TEST_GEN_FILES += $(GUEST_PROGRAMS)
 
-CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -I. -isystem $(KSRC)/tools/testing/selftests
+CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -I. -isystem $(harness)
 # The harness's macros declare unused parameters, and compare any two types.
 CFLAGS += -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 
@@ -23,14 +25,15 @@ SHELL := /bin/bash
 export kselftest_override_timeout := 10000
 
 OVERRIDE_TARGETS := 1
-include $(KSRC)/tools/testing/selftests/lib.mk
+include $(harness)/lib.mk
 include $(top)/userspace/programs.mk
 
-headers := $(wildcard *.h lib/*.h) kselftest.mk
-library := $(patsubst lib/%.c,$(OUTPUT)/lib/%.o,$(wildcard lib/*.c))
+headers := $(wildcard *.h lib/*.h stand_in/*.h) kselftest.mk
+library := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c) $(if $(KSRC),,stand_in/harness.c))
 .SECONDARY: $(library)
 
-$(OUTPUT)/lib/%.o: lib/%.c $(headers)
+# After clocksweep, whose rule says so if there is no compiler.
+$(OUTPUT)/%.o: %.c $(headers) | $(PS_BUILD)/bin/clocksweep
 	@mkdir -p $(@D)
 	$(call msg,CC,,$@)
 	$(Q)$(COMPILE.c) -o $@ $<

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * How late a neighbour runs, by its own clock. This needs scripts/vm run
- * --icount: a nanosecond is an instruction there, so no noise blurs a bound.
+ * --icount or --lockstep: a nanosecond is an instruction there, so no noise
+ * blurs a bound.
  */
 #include <time.h>
 
@@ -10,15 +11,57 @@
 /* The hog's longest stretch in the kernel, and the wakeup itself. */
 #define OVERHEAD_NS 150000
 
+/* The member and its neighbours run here. With nohz_full, it is the tickless CPU. */
+static int last_cpu(void)
+{
+	return sysconf(_SC_NPROCESSORS_ONLN) - 1;
+}
+
+static struct waker *start_neighbour(struct waker settings)
+{
+	settings.cpu = last_cpu();
+	return start_waker(settings);
+}
+
+static bool is_tickless(int cpu)
+{
+	char list[256];
+
+	return !file_read(CPU_SYSFS "nohz_full", list, sizeof(list)) && cpu_list_has(list, cpu);
+}
+
+/* Waits a second for the tick of the last CPU, which /proc lists last, to stop. */
+static bool tick_stops(void)
+{
+	static char timers[1 << 16];
+
+	for (int tries = 0; tries < 100; tries++) {
+		bool stopped = false;
+
+		usleep(10000);
+		file_read("/proc/timer_list", timers, sizeof(timers));
+		for (const char *at = timers; (at = strstr(at, ".tick_stopped")); at++)
+			stopped = atoi(strchr(at, ':') + 1);
+		if (stopped)
+			return true;
+	}
+	return false;
+}
+
 static void start_member(struct __test_metadata *_metadata, int grace_us, int max_us)
 {
 	const char *icount = getenv("PREEMPT_SHIELD_ICOUNT");
 
-	ASSERT_TRUE(icount && *icount)
+	ASSERT_TRUE(simulated() || (icount && *icount))
 		TH_LOG("run this under: scripts/vm run --icount");
 	ASSERT_EQ(0, shield_write("grace_us", "%d", grace_us));
 	ASSERT_EQ(0, shield_write("max_us", "%d", max_us));
-	ASSERT_EQ(0, shield_write("pids", "%d", start_hog(0)));
+	ASSERT_EQ(0, shield_write("pids", "%d", start_hog(last_cpu())));
+	pin_to(0);
+	if (!is_tickless(last_cpu()))
+		return;
+	ASSERT_TRUE(tick_stops());
+	printf("# the tick has stopped on the member's CPU\n");
 }
 
 /* The worst of some wakeups, once everybody has started up. */
@@ -41,7 +84,7 @@ TEST_F_TIMEOUT(shield, fair_wakeup_is_prompt_without_grace, SLOW)
 
 	start_member(_metadata, 100, 400);
 	ASSERT_EQ(0, shield_write("mode", "observe"));
-	worst = worst_of(start_waker((struct waker){ .period_us = 2000 }), 100);
+	worst = worst_of(start_neighbour((struct waker){ .period_us = 2000 }), 100);
 	EXPECT_GT(worst, 0);
 	EXPECT_LT(worst, OVERHEAD_NS);
 }
@@ -52,7 +95,7 @@ TEST_F_TIMEOUT(shield, fair_wakeup_waits_for_the_cap_at_most, SLOW)
 	long worst;
 
 	start_member(_metadata, 100, 400);
-	worst = worst_of(start_waker((struct waker){ .period_us = 2000 }), 300);
+	worst = worst_of(start_neighbour((struct waker){ .period_us = 2000 }), 300);
 	EXPECT_GE(worst, 400000);
 	EXPECT_LT(worst, 400000 + OVERHEAD_NS);
 }
@@ -69,7 +112,7 @@ TEST_F_TIMEOUT(shield, histogram_files_episodes_by_their_length, SLOW)
 	long count, capped, below = 0;
 
 	start_member(_metadata, 100, 400);
-	worst_of(start_waker((struct waker){ .period_us = 2000 }), 100);
+	worst_of(start_neighbour((struct waker){ .period_us = 2000 }), 100);
 	ASSERT_EQ(0, shield_write("pids", "clear"));
 
 	count = growth(before, "delay_count");
@@ -96,8 +139,9 @@ static void check_never_held_back(struct __test_metadata *_metadata, int policy)
 	long cut_short = shield_stat("ended_hard"), worst;
 
 	start_member(_metadata, 1000, 2000);
-	start_waker((struct waker){ .period_us = 3000 });
-	worst = worst_of(start_waker((struct waker){ .policy = policy, .period_us = 2300 }), 300);
+	start_neighbour((struct waker){ .period_us = 3000 });
+	worst = worst_of(start_neighbour((struct waker){ .policy = policy, .period_us = 2300 }),
+			 300);
 	EXPECT_GT(worst, 0);
 	EXPECT_LT(worst, OVERHEAD_NS);
 	EXPECT_GT(shield_stat("ended_hard"), cut_short + 50)
@@ -120,8 +164,8 @@ TEST_F_TIMEOUT(shield, grant_is_denied_beside_a_hard_request, SLOW)
 	long denied = shield_stat("denied_hard"), worst;
 
 	start_member(_metadata, 1000, 2000);
-	start_waker((struct waker){ .period_us = 400, .early_ns = 10 });
-	worst = worst_of(start_waker((struct waker){ .policy = SCHED_FIFO, .period_us = 400 }),
+	start_neighbour((struct waker){ .period_us = 400, .early_ns = 10 });
+	worst = worst_of(start_neighbour((struct waker){ .policy = SCHED_FIFO, .period_us = 400 }),
 			 2000);
 	EXPECT_GT(worst, 0);
 	EXPECT_LT(worst, OVERHEAD_NS);
@@ -160,9 +204,11 @@ static double fault_ns(void)
 
 TEST_F_TIMEOUT(shield, bystander_does_not_inherit_running_events, SLOW)
 {
-	pid_t overrunner = start_overrunner();
 	double usual, beside_member;
+	pid_t overrunner;
 
+	pin_to(last_cpu());
+	overrunner = start_overrunner();
 	ASSERT_EQ(0, shield_write("pids", "%d", start_sleeper()));
 	/* Events start out running, until their CPU's first fault. */
 	fault_ns();

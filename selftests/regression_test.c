@@ -21,6 +21,9 @@ struct arm {
 #define PREEMPT SCHED_DEBUGFS "preempt"
 #define MEMBERS "--cgroup " TEST_CGROUP
 
+#define NO_SHARED_CACHE "these CPUs share no cache, so a wakeup from one interrupts " \
+			"the other at once, and the regression cannot show"
+
 FIXTURE(paths) {
 	bool hrtick;
 };
@@ -37,6 +40,8 @@ FIXTURE_SETUP(paths)
 	fixture_setup(_metadata);
 	if (allowed_cpu(1) < 0)
 		SKIP(return, ONE_CPU);
+	if (cpu_sharing_cache() < 0)
+		SKIP(return, NO_SHARED_CACHE);
 	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
 	/* This may be plain emulation, whose faults outlast the default grant. */
 	if (!simulated()) {
@@ -130,6 +135,8 @@ TEST_F_TIMEOUT(shield, lock_free_sweep_does_not_regress, SLOW)
 
 	if (self->other_cpu < 0)
 		SKIP(return, ONE_CPU);
+	if (cpu_sharing_cache() < 0)
+		SKIP(return, NO_SHARED_CACHE);
 	for (int round = 0; round < MAX_ROUNDS && tally.acquisitions < 200; round++)
 		tally_run(&tally, "sweep", "--buffers 8");
 	EXPECT_GE(tally.acquisitions, 100);

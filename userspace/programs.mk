@@ -12,11 +12,15 @@ PS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Wall -Wextra $(W
 
 JSON_LIBS ?= -ljson-c
 
+need := $(top)/scripts/packaging/need.sh
 sources = $(wildcard $(top)/userspace/$(1)/*.[ch]) $(top)/VERSION $(top)/userspace/programs.mk
 link = mkdir -p $(@D) && $(CC) $(PS_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
 
 $(PS_BUILD)/bin/clocksweep: $(call sources,clocksweep)
+	@$(need) compiler $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 	$(link) -Wl,-z,now
 
 $(PS_BUILD)/bin/shieldctl: $(call sources,shieldctl)
-	$(link) $(JSON_CFLAGS) $(JSON_LIBS)
+	@$(need) compiler $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
+	@LIBS="$(JSON_LIBS)" $(need) json-c $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(JSON_CFLAGS)
+	$(link) $(JSON_CFLAGS) $(JSON_LIBS) -lm

@@ -21,6 +21,8 @@ from .score import Score
 
 PYTEST = "python3 -m pytest -q -p no:cacheprovider --tb=short"
 SOAK_SECONDS = 1200
+# The tests put their load on the last CPU.
+TICKLESS = "nohz_full=1"
 # A simulated test is over before the usual 21 s could pass.
 STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
               "rcupdate.rcu_exp_cpu_stall_timeout=200")
@@ -49,22 +51,45 @@ def _host() -> Score:
             one_program("workload"), f"{PYTEST} selftests/tools/host")])
 
 
+def _export_commit(folder: str) -> str:
+    """Return a URL that a guest can clone the last commit from."""
+    # A worktree's objects are elsewhere, where the guest cannot see them.
+    origin = Path(folder, "origin.git")
+    step("exporting the last commit", [
+        "git", "clone", "--bare", "--depth=1", cache.PROJECT.as_uri(), origin])
+    return origin.as_uri()
+
+
 def _install() -> Score:
     old = KERNELS["6.12"].folder() / "build"
     with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
         step("building the deb", roots.in_toolbox(["make", "deb",
                                                    f"O={folder}"]))
-        deb, origin = next(Path(folder).iterdir()), Path(folder, "origin.git")
-        # A worktree's objects are elsewhere, where the guest cannot see them.
-        step("exporting the last commit", [
-            "git", "clone", "--bare", "--depth=1", cache.PROJECT.as_uri(),
-            origin])
-        env = {"DEB": str(deb), "ORIGIN": origin.as_uri(),
-               "OLD_HEADERS": str(old),
+        env = {"DEB": str(next(Path(folder).iterdir())),
+               "ORIGIN": _export_commit(folder), "OLD_HEADERS": str(old),
                "OLD_RELEASE": KERNELS["6.12"].release()}
         return score.in_guest(
             Guest(KERNELS["stock"], systemd=True, timeout=3600, env=env),
             _pytest("install"))
+
+
+def _rpm() -> Score:
+    with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
+        for release in (1, 2):
+            step(f"building the rpm's release {release}", roots.in_toolbox(
+                ["make", "rpm", f"O={folder}", f"RPM_RELEASE={release}"]))
+        return score.in_guest(Guest(KERNELS["stock"], env={"RPMS": folder}),
+                              _pytest("rpm"))
+
+
+def _front_door(about: str, kernel: str) -> Job:
+    def run() -> Score:
+        with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
+            guest = Guest(KERNELS[kernel], timeout=3600,
+                          env={"ORIGIN": _export_commit(folder)})
+            return score.in_guest(guest, _pytest("front_door") + " -s")
+
+    return Job(about, run)
 
 
 def _crowded(cpus: int) -> Job:
@@ -97,15 +122,17 @@ CI = {
         "the bounds on a neighbour's wait",
         Guest(KERNELS["7.0"], cpus=1, icount=True), kselftests("latency")),
     "7.0-tools": _in_guest(
-        "shieldctl, ab and the released names", Guest(KERNELS["7.0"]),
-        _pytest("shieldctl", "doctor", "ab", "released_names")),
+        "shieldctl, ab, interrupted selftests and the released names",
+        Guest(KERNELS["7.0"]),
+        _pytest("shieldctl", "doctor", "ab", "selftests", "released_names")),
     "7.0-debug": _in_guest(
         "the kselftests under lockdep, KASAN and kmemleak",
         Guest(KERNELS["7.0-debug"]),
         kselftests("interface members model modes trace workload huge_pages "
                    "regression stress failslab lockdown")),
-    "stock-arm64": _in_guest("the kselftests on Debian's arm64 kernel",
-                             Guest(KERNELS["stock-arm64"]), kselftests()),
+    "stock-arm64": _in_guest(
+        "the kselftests on Debian's arm64 kernel, with the stand-in harness",
+        Guest(KERNELS["stock-arm64"]), kselftests(stand_in=True)),
 }
 
 ALL = {
@@ -118,6 +145,21 @@ ALL = {
         "the bounds on a neighbour's wait, on arm64",
         Guest(KERNELS["stock-arm64"], cpus=1, icount=True),
         kselftests("latency")),
+    "front-door": _front_door(
+        "the README's first commands, with headers only and no cache",
+        "stock"),
+    "clang": _front_door("the same on a kernel built with clang", "7.0-clang"),
+    "64k": _in_guest(
+        "the kselftests with 64K pages, HZ=100 and a tickless CPU",
+        Guest(KERNELS["7.0-64k-arm64"], append=TICKLESS), kselftests()),
+    "64k-latency": _in_guest(
+        "the bounds on a neighbour's wait, with the tick stopped",
+        Guest(KERNELS["7.0-64k-arm64"], lockstep=Model(), append=TICKLESS),
+        f"grep -qx 1 /sys/devices/system/cpu/nohz_full; "
+        f"{kselftests('latency')}"),
+    "two-sockets": _in_guest(
+        "the selftests on CPUs that share no cache",
+        Guest(KERNELS["7.0"], sockets=2), _pytest("two_sockets")),
     "stress-16": _crowded(16),
     "stress-96": _crowded(96),
     # Documentation/testing.rst says why it leaves so much out.
@@ -135,9 +177,7 @@ ALL = {
     "6.12": _in_guest("doctor on a kernel before 7.0", Guest(KERNELS["6.12"]),
                       _pytest("doctor")),
     "install": Job("the deb and make install, under systemd", _install),
-    "rpm": _in_guest(
-        "building the rpm", Guest(KERNELS["stock"]),
-        f"{PYTEST} selftests/tools/host/test_build.py::test_rpm_builds"),
+    "rpm": Job("installing, reinstalling and upgrading the rpm", _rpm),
     "smoke": _in_guest(
         "every arm of ab", Guest(KERNELS["7.0"], memory_mb=8192,
                                  append="hugepagesz=1G hugepages=1"),

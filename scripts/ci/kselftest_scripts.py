@@ -4,11 +4,13 @@
 from testbed.guest import LOAD
 
 
-def kselftests(programs: str = "", cpus: str = "") -> str:
+def kselftests(programs: str = "", cpus: str = "",
+               stand_in: bool = False) -> str:
     """Run them as a user does: the default programs, or those named."""
     chosen = f" TESTS='{programs}'" if programs else ""
+    harness = " HARNESS=stand-in" if stand_in else ""
     pinned = f"taskset -c {cpus} " if cpus else ""
-    return f"{LOAD}; {pinned}make -sC selftests run_tests{chosen}"
+    return f"{LOAD}; {pinned}make -sC selftests run_tests{chosen}{harness}"
 
 
 def judged(command: str) -> str:

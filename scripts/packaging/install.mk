@@ -2,6 +2,8 @@
 # With DESTDIR these only copy and delete files. Without, they also look after
 # the module.
 
+include selftests/usual_tests.mk
+
 PREFIX ?= /usr/local
 # DKMS looks nowhere else.
 DKMS_DIR ?= /usr/src
@@ -10,6 +12,7 @@ dest = $(DESTDIR)$(PREFIX)
 dkms_source = $(DESTDIR)$(DKMS_DIR)/preempt-shield-$(VERSION)
 doc_dir = $(dest)/share/doc/preempt-shield
 python_dir = $(dest)/lib/preempt_shield
+selftests_dir = $(dest)/libexec/preempt_shield
 ab_files := $(patsubst userspace/shield-ab/%,%,$(wildcard userspace/shield-ab/*.py userspace/shield-ab/*/*.py))
 man_pages := shieldctl.8 clocksweep.1 shield-ab.8
 man_path = $(dest)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
@@ -19,7 +22,16 @@ $(PS_BUILD)/man/%: Documentation/man/%.rst
 	@mkdir -p $(@D)
 	rst2man $< $@
 
-install-files: tools
+# With the stand-in, so that what is installed does not depend on this machine.
+install-selftests: tools | check-install
+	@$(MAKE) --no-print-directory -C selftests HARNESS=stand-in
+	$(RM) -r "$(selftests_dir)"
+	install -D -t "$(selftests_dir)" selftests/summary.sh selftests/stand_in/run_programs.sh \
+		$(addprefix $(PS_BUILD)/selftests-stand-in/,preflight $(usual_tests:%=%_test))
+	install selftests/run_installed.sh "$(selftests_dir)/run_tests"
+	ln -s ../../bin/clocksweep "$(selftests_dir)"
+
+install-files: tools | check-install
 	install -D -t "$(dest)/bin" $(PS_BUILD)/bin/shieldctl $(PS_BUILD)/bin/clocksweep
 	$(RM) -r "$(python_dir)"
 	install -D -t "$(python_dir)" scripts/ab
@@ -31,30 +43,32 @@ install-files: tools
 	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
 	$(RM) -r "$(doc_dir)"
 	install -m 644 -D -t "$(doc_dir)" README.md COPYING
-	install -m 644 -D -t "$(doc_dir)/Documentation" Documentation/*.rst Documentation/*.svg
+	install -m 644 -D -t "$(doc_dir)/Documentation" Documentation/*.rst $(wildcard Documentation/*.svg Documentation/*.yml)
 	install -m 644 -D -t "$(doc_dir)/Documentation/man" Documentation/man/*.rst
 	install -m 644 -D -t "$(dkms_source)/module" module/*.[ch]
 	install -m 644 -t "$(dkms_source)" Kbuild VERSION
 	sed 's/#MODULE_VERSION#/$(VERSION)/' scripts/packaging/dkms.conf >"$(dkms_source)/dkms.conf"
 
 ifneq ($(shell command -v rst2man),)
-install-man: $(man_pages:%=$(PS_BUILD)/man/%)
+install-man: $(man_pages:%=$(PS_BUILD)/man/%) | tools check-install
 	$(foreach page,$(man_pages),install -m 644 -D $(PS_BUILD)/man/$(page) "$(call man_path,$(page))" &&) true
 else
 install-man:
-	@echo "no man pages installed: they need rst2man, from python3-docutils" >&2
+	@echo "no man pages installed: they need 'apt install python3-docutils' or 'dnf install python3-docutils'" >&2
 endif
 
 check-install:
 	@[ -n "$(DESTDIR)" ] || scripts/packaging/check-headers.sh "$(KDIR)"
+	@[ -n "$(DESTDIR)" ] || $(need) $(if $(with_clang),clang,gcc)
+	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" = 0 ] || { echo "preempt_shield: run 'make install' as root" >&2; false; }
 
-install: check-install install-files install-man ## Install the programs and the module; takes PREFIX= and DESTDIR=
+install: check-install install-files install-selftests install-man ## Install the programs and the module; takes PREFIX= and DESTDIR=
 ifeq ($(DESTDIR),)
 ifneq ($(shell command -v dkms),)
 	dkms install --force preempt-shield/$(VERSION)
 else
 	$(MAKE) all
-	$(MAKE) -C $(KDIR) M=$(top) MO=$(PS_BUILD)/module modules_install
+	$(MAKE) $(kbuild_flags) modules_install
 	@echo "without dkms, run 'make install' again after each kernel upgrade" >&2
 endif
 endif
@@ -70,6 +84,6 @@ ifeq ($(DESTDIR),)
 endif
 	$(RM) "$(dest)/bin/shieldctl" "$(dest)/bin/clocksweep" "$(dest)/bin/shield-ab" "$(completion)"
 	$(RM) $(foreach page,$(man_pages),"$(call man_path,$(page))")
-	$(RM) -r "$(python_dir)" "$(dkms_source)" "$(doc_dir)"
+	$(RM) -r "$(python_dir)" "$(selftests_dir)" "$(dkms_source)" "$(doc_dir)"
 
-.PHONY: install install-files install-man check-install uninstall
+.PHONY: install install-files install-selftests install-man check-install uninstall

@@ -21,7 +21,8 @@ unset MAKEFLAGS MAKELEVEL PS_BUILD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/$name"
-cp -r COPYING Documentation Kbuild Makefile README.md VERSION module scripts userspace "$work/$name"
+cp -r COPYING Documentation Kbuild Makefile README.md VERSION module scripts selftests userspace \
+	"$work/$name"
 cd "$work"
 
 if [ "$kind" = deb ]; then
@@ -37,7 +38,8 @@ else
 	flags=()
 	[ ! -e /etc/debian_version ] || flags=(--nodeps)
 	rpmbuild -bb "${flags[@]}" --define "_topdir $work/rpm" --define "_sourcedir $work" \
-		--define "shield_version $version" "$name/scripts/packaging/preempt-shield.spec" >&2
+		--define "shield_version $version" --define "shield_release ${RPM_RELEASE:-1}" \
+		"$name/scripts/packaging/preempt-shield.spec" >&2
 fi
 find "$work" -name "*.$kind" -exec cp -t "$out" {} \; -printf '%f\n' |
 	while read -r package; do echo "$out/$package"; done

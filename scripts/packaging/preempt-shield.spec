@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-# For Amazon Linux 2023. "make rpm" defines shield_version.
+# For Amazon Linux 2027 and Fedora. "make rpm" defines the version and the release.
 %global debug_package %{nil}
 
 Name:           preempt-shield
 Version:        %{shield_version}
-Release:        1%{?dist}
+Release:        %{shield_release}%{?dist}
 Summary:        Shield spinlock holders from lazy preemption on Linux 7
 License:        GPL-2.0-only
 Source0:        %{name}-%{version}.tar.gz
@@ -27,9 +27,10 @@ make tools
 %install
 make install PREFIX=%{_prefix} DESTDIR=%{buildroot}
 
-%post
-dkms add %{name}/%{version} || :
-dkms install %{name}/%{version} ||
+# Not in %%post: on an upgrade or a reinstall the old package's %%preun runs after
+# that, and would remove the new module if both have the same version.
+%posttrans
+dkms install --force %{name}/%{version} ||
   echo "preempt_shield is not built for this kernel: see shieldctl doctor" >&2
 
 %preun
@@ -46,6 +47,7 @@ find %{_prefix}/lib/preempt_shield -name __pycache__ -prune -exec rm -rf {} + ||
 %{_bindir}/clocksweep
 %{_bindir}/shield-ab
 %{_prefix}/lib/preempt_shield
+%{_prefix}/libexec/preempt_shield
 %{_datadir}/bash-completion/completions/shieldctl
 %doc %{_datadir}/doc/%{name}
 %{_mandir}/man1/clocksweep.1*

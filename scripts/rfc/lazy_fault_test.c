@@ -21,8 +21,8 @@ FIXTURE_VARIANT_ADD(lazy_fault, locked_sweep) { "locked-sweep" };
 
 FIXTURE_SETUP(lazy_fault)
 {
-	if (allowed_cpu(1) < 0)
-		SKIP(return, "needs two CPUs");
+	if (cpu_sharing_cache() < 0)
+		SKIP(return, "needs two CPUs that share a cache");
 	if (sched_feature_set(FEATURE, true))
 		SKIP(return, "needs root, debugfs and the scheduler feature " FEATURE);
 	knob_set(SCHED_DEBUGFS "preempt", "lazy");
@@ -47,7 +47,7 @@ TEST_F_TIMEOUT(lazy_fault, spares_lock_holders, 120)
 	       tally_per_10k(&tally[0]), tally_per_10k(&tally[1]));
 
 	if (tally[0].preemptions < 30)
-		SKIP(return, "too few to compare: is the kernel lazy, do the CPUs share a cache?");
+		SKIP(return, "too few to compare: is the kernel lazy?");
 	EXPECT_TRUE(2 * tally_per_10k(&tally[1]) < tally_per_10k(&tally[0]));
 }
 

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Sequence
@@ -33,9 +34,17 @@ def _edit(tree: Path, change: Path) -> None:
             raise Failure(f"{change.name} does not apply to {path}")
 
 
+def toolchain(config: str) -> list[str]:
+    """Return make's flags for the compiler that a kernel's config names."""
+    return ["LLVM=1"] if "CONFIG_CC_IS_CLANG=y" in config.splitlines() else []
+
+
 def _check_config(wanted: str, config: Path) -> None:
     actual = config.read_text().splitlines()
-    lost = [line for line in wanted.splitlines()
+    # A later fragment overrides an earlier one.
+    last = {found[1]: found[0] for found in
+            re.finditer(r"^(?:# )?(CONFIG_\w+).*", wanted, re.M)}
+    lost = [line for line in last.values()
             if line.startswith("CONFIG_") and line not in actual]
     if lost:
         raise Failure("these options did not take effect: " + " ".join(lost))
@@ -57,7 +66,7 @@ def kernel(name: str, arch: Arch, series: str, fragments: Sequence[str],
                 step(title, roots.in_toolbox(
                     ["make", f"-j{os.cpu_count()}", f"O={objects}",
                      "KBUILD_BUILD_USER=vm", "KBUILD_BUILD_HOST=testbed",
-                     *arch.make_flags, *args], cwd=tree))
+                     *arch.make_flags, *toolchain(config), *args], cwd=tree))
 
             step("linking the source", roots.in_toolbox(
                 ["rsync", "-a", "--delete", "--exclude=/.git",

@@ -45,6 +45,7 @@ _stopping = threading.Event()
 class Guest:
     kernel: Kernel
     cpus: int = 2
+    sockets: int = 1
     memory_mb: int = 4096
     icount: bool = False
     lockstep: Model | None = None
@@ -140,8 +141,8 @@ def _boot(guest: Guest, accel: str, job: str,
             (run / port).touch()
         command = qemu.command(
             guest.kernel, run, shares, accel=accel, cpus=guest.cpus,
-            memory_mb=guest.memory_mb, icount=guest.icount,
-            model=guest.lockstep, append=guest.append)
+            sockets=guest.sockets, memory_mb=guest.memory_mb,
+            icount=guest.icount, model=guest.lockstep, append=guest.append)
         with open(run / "qemu", "wb") as log, subprocess.Popen(
                 roots.in_toolbox(command, shares), stdin=subprocess.DEVNULL,
                 stdout=log, stderr=log) as child:

@@ -10,7 +10,7 @@ from typing import Mapping, Sequence
 
 from shield_ab.cli import Failure
 
-from . import cache, roots, sources
+from . import built, cache, roots, sources
 from .arch import Arch, native
 from .kernels import Kernel
 from .steps import step
@@ -23,6 +23,7 @@ def module(kernel: Kernel, source: Path = cache.PROJECT,
            flags: Sequence[str] = ()) -> Path:
     """Build the module in source, warning-free, and return its path."""
     headers = kernel.folder() / "build"
+    flags = [*flags, *built.toolchain((headers / ".config").read_text())]
     key = cache.digest(headers, source, flags)
     with cache.workspace(f"module-{kernel.name}-{key}") as work:
         step(f"building {source} for {kernel.name}", roots.in_toolbox(
@@ -63,8 +64,10 @@ def programs(arch: Arch) -> Path:
                   "/libjson-c.a"]
     key = cache.digest(cache.PROJECT, flags)
     with cache.workspace(f"programs-{arch.debian}-{key}") as work:
-        step(f"building the programs for {arch.debian}", roots.in_toolbox(
-            ["make", f"-j{os.cpu_count()}", f"PS_BUILD={work}", *flags,
-             f"GUEST_PROGRAMS={GUEST_PROGRAMS}", "tools", "selftests"],
-            shares=[kernel_source]), quiet=True)
+        for goals in (["tools", "selftests"],
+                      ["selftests", "HARNESS=stand-in"]):
+            step(f"building the programs for {arch.debian}", roots.in_toolbox(
+                ["make", f"-j{os.cpu_count()}", f"PS_BUILD={work}", *flags,
+                 f"GUEST_PROGRAMS={GUEST_PROGRAMS}", *goals],
+                shares=[kernel_source]), quiet=True)
         return work

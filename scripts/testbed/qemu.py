@@ -39,7 +39,7 @@ def _engine(machine: str, accel: str, icount: bool,
 
 
 def command(kernel: Kernel, run: Path, shares: Sequence[Path], *, accel: str,
-            cpus: int, memory_mb: int, icount: bool,
+            cpus: int, sockets: int, memory_mb: int, icount: bool,
             model: lockstep.Model | None, append: str) -> list[str]:
     arch = kernel.arch
     disk = roots.userland(arch) / "disk.img"
@@ -48,7 +48,7 @@ def command(kernel: Kernel, run: Path, shares: Sequence[Path], *, accel: str,
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
         "-machine", arch.board, "-m", str(memory_mb),
         "-cpu", "host" if accel == "kvm" else arch.emulated_cpu,
-        "-smp", f"{cpus},sockets=1,cores={cpus}",
+        "-smp", f"{cpus},sockets={sockets},cores={cpus // sockets}",
         "-kernel", str(kernel.folder() / "image"),
         "-initrd", str(run / "initrd"),
         "-append", f"console={arch.console} {KERNEL_OPTIONS} {append}",

@@ -154,11 +154,10 @@ static void wake_forever(struct waker *waker)
 {
 	long period = waker->period_us * 1000L;
 
+	pin_to(waker->cpu);
 	/* The kernel admits a deadline task only if it may run anywhere. */
 	if (waker->policy == SCHED_DEADLINE)
 		unpin();
-	else
-		pin_to(waker->cpu);
 	prctl(PR_SET_TIMERSLACK, 1);
 	set_policy(waker->policy, period);
 

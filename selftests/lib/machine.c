@@ -2,6 +2,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -26,7 +27,7 @@ static struct {
 	} old[MAX_KNOBS];
 } *journal;
 
-static pid_t tests_pid;
+static sigset_t held_signals, usual_mask;
 
 int file_read(const char *path, char *buf, size_t size)
 {
@@ -132,33 +133,87 @@ void knobs_restore(void)
 	}
 }
 
-static void stop_tests(int signo)
+static void map_journal(int fd)
 {
-	kill(tests_pid, signo);
+	journal = mmap(NULL, sizeof(*journal), PROT_READ | PROT_WRITE,
+		       MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+	if (journal == MAP_FAILED)
+		err(1, "mmap");
+}
+
+void knobs_keep_journal_in(const char *path)
+{
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 || ftruncate(fd, sizeof(*journal)))
+		err(1, "%s", path);
+	map_journal(fd);
+	close(fd);
+}
+
+void hold_signals(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD };
+
+	if (sigismember(&held_signals, SIGINT))
+		return;
+	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
+		sigaddset(&held_signals, signals[i]);
+	sigprocmask(SIG_BLOCK, &held_signals, &usual_mask);
+}
+
+void release_signals(void)
+{
+	sigprocmask(SIG_SETMASK, &usual_mask, NULL);
+}
+
+/* Each test is its own process group, which Ctrl-C does not reach. */
+static void tie_to_parent(void)
+{
+	static int generation;
+
+	/* The harness, and its child for a test. What a test starts is its own affair. */
+	if (++generation <= 2)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+/* Returns the wait status. A signal stops the tests, and is left pending. */
+static int wait_for_tests(pid_t tests)
+{
+	int status, signo = SIGCHLD;
+
+	while (signo == SIGCHLD || signo < 0) {
+		for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+			if (pid == tests)
+				return status;
+		}
+		signo = sigwaitinfo(&held_signals, NULL);
+	}
+	kill(tests, SIGKILL);
+	waitpid(tests, &status, 0);
+	raise(signo);
+	return status;
 }
 
 int run_and_restore(int (*tests)(int, char **), int argc, char **argv)
 {
 	int status;
+	pid_t pid;
 
-	journal = mmap(NULL, sizeof(*journal), PROT_READ | PROT_WRITE,
-		       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (journal == MAP_FAILED)
-		err(1, "mmap");
-
-	/* Each test is its own process group, which Ctrl-C does not reach. */
+	if (!journal)
+		map_journal(-1);
+	hold_signals();
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	tests_pid = fork();
-	if (tests_pid < 0)
+	pthread_atfork(NULL, NULL, tie_to_parent);
+	pid = fork();
+	if (pid < 0)
 		err(1, "fork");
-	if (!tests_pid)
+	if (!pid) {
+		release_signals();
 		exit(tests(argc, argv));
+	}
 
-	signal(SIGINT, stop_tests);
-	signal(SIGTERM, stop_tests);
-	signal(SIGHUP, stop_tests);
-	for (pid_t pid = 0; pid != tests_pid;)
-		pid = wait(&status);
+	status = wait_for_tests(pid);
 	/* A test that is still running would change the knobs again. */
 	while (wait(NULL) > 0)
 		continue;
@@ -184,6 +239,37 @@ int allowed_cpu_count(void)
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	return CPU_COUNT(&allowed);
+}
+
+/* @list is as sysfs writes one, such as "0-3,8". */
+bool cpu_list_has(const char *list, int cpu)
+{
+	for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
+		long first = strtol(list, &end, 10);
+		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+		if (first <= cpu && cpu <= last)
+			return true;
+	}
+	return false;
+}
+
+int cpu_sharing_cache(void)
+{
+	char path[128], text[4096], last_level[4096] = "";
+
+	for (int index = 0; ; index++) {
+		snprintf(path, sizeof(path), CPU_SYSFS "cpu%d/cache/index%d/shared_cpu_list",
+			 allowed_cpu(0), index);
+		if (file_read(path, text, sizeof(text)))
+			break;
+		memcpy(last_level, text, sizeof(text));
+	}
+	for (int n = 1; allowed_cpu(n) >= 0; n++) {
+		if (!*last_level || cpu_list_has(last_level, allowed_cpu(n)))
+			return allowed_cpu(n);
+	}
+	return -1;
 }
 
 double seconds_now(void)

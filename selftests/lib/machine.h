@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #define SCHED_DEBUGFS "/sys/kernel/debug/sched/"
+#define CPU_SYSFS "/sys/devices/system/cpu/"
 
 /* Both return a negative errno. file_read() leaves the text in @buf. */
 int file_read(const char *path, char *buf, size_t size);
@@ -19,13 +20,22 @@ int knob_set(const char *path, const char *value);
 bool sched_feature_on(const char *name);
 int sched_feature_set(const char *name, bool on);
 void knobs_restore(void);
+/* Record changes in this file, so that a later process can restore them. */
+void knobs_keep_journal_in(const char *path);
 
-/* Run the tests in a child, and restore the knobs however it ends. */
+/* Put off Ctrl-C, a hangup and a closed pipe, until they are released. */
+void hold_signals(void);
+void release_signals(void);
+
+/* Run the tests in a child, and restore the knobs however it ends. This holds the signals. */
 int run_and_restore(int (*tests)(int, char **), int argc, char **argv);
 
 /* The @n-th CPU that we may use, or -1. */
 int allowed_cpu(int n);
 int allowed_cpu_count(void);
+bool cpu_list_has(const char *list, int cpu);
+/* A CPU that shares its last cache with allowed_cpu(0), or -1. */
+int cpu_sharing_cache(void);
 double seconds_now(void);
 
 /* Its page faults are some ten times slower. */

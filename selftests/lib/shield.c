@@ -20,9 +20,6 @@
 
 const char *shield_dir = SHIELD_SYSFS;
 
-static const char *const saved_files[] = { "pids", "cgroups", "grace_us", "max_us", "mode" };
-#define NR_SAVED (sizeof(saved_files) / sizeof(*saved_files))
-
 static const char *join(const char *dir, const char *name)
 {
 	static char path[PATH_MAX];
@@ -187,32 +184,4 @@ void shield_reset(void)
 	    shield_write("mode", "grace") || shield_write("grace_us", "50") ||
 	    shield_write("max_us", "250"))
 		err(1, "cannot reset the module");
-}
-
-/* Run the tests, then give the module back its settings and members. */
-int shield_main(int (*tests)(int, char **), int argc, char **argv)
-{
-	char *saved[NR_SAVED], *line, probe[2];
-	int status;
-
-	if (geteuid() || access(SHIELD_SYSFS, F_OK))
-		errx(1, "run the tests as root, after: insmod preempt_shield.ko");
-
-	for (size_t i = 0; i < NR_SAVED; i++) {
-		shield_dir = i < 2 ? SHIELD_SYSFS : SHIELD_PARAMS;
-		if (file_read(join(shield_dir, saved_files[i]), probe, sizeof(probe)) == -EFBIG)
-			shield_dir = SHIELD_DEBUGFS;
-		saved[i] = strdup(shield_read(saved_files[i]));
-	}
-
-	status = run_and_restore(tests, argc, argv);
-
-	shield_reset();
-	for (size_t i = 0; i < NR_SAVED; i++) {
-		while ((line = strsep(&saved[i], "\n")) && *line) {
-			if (shield_write(saved_files[i], "%s", line))
-				warn("cannot put %s back in %s", line, saved_files[i]);
-		}
-	}
-	return status;
 }

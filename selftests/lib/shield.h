@@ -34,7 +34,6 @@ bool shield_status_becomes(const char *name, long value);
 int shield_load(const char *parameters);
 int shield_unload(void);
 void shield_reset(void);
-int shield_main(int (*tests)(int, char **), int argc, char **argv);
 
 /* @path is as the module takes it. All return a negative errno. */
 int cgroup_make(const char *path);

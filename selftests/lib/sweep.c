@@ -78,7 +78,8 @@ void tally_run(struct tally *tally, const char *path, const char *options)
 	/* The effect shows only when a fault is short beside the work before it. */
 	snprintf(all, sizeof(all),
 		 "--duration 1 --path %s --work %d --client-cpus %d --backend-cpus %d %s",
-		 path, debug_kernel() ? 1000000 : 150000, allowed_cpu(0), allowed_cpu(1), options);
+		 path, debug_kernel() ? 1000000 : 150000, allowed_cpu(0), cpu_sharing_cache(),
+		 options);
 	if (sweep_run(&sweep, all))
 		errx(1, "clocksweep %s: %s", all, sweep.output);
 	tally->preemptions += text_number(sweep.output, "holder_preemptions");

@@ -64,3 +64,13 @@ def open_folder():
     path.chmod(0o755)
     yield path
     shutil.rmtree(path)
+
+
+@pytest.fixture
+def cgroup():
+    """A cgroup whose name a careless shell would run."""
+    path = Path("/sys/fs/cgroup/a $(b) c")
+    path.mkdir()
+    yield path
+    if path.exists():
+        path.rmdir()

@@ -65,6 +65,11 @@ def test_deb(run, ctl, main_job, leftovers):
     assert not list(old.glob("updates/*/*"))
     assert run("modinfo", "-F", "vermagic", "preempt_shield"
                ).stdout.startswith(RELEASE)
+    run("modprobe", "preempt_shield")
+    checked = run("/usr/libexec/preempt_shield/run_tests", env={
+        "PATH": os.environ["PATH"]}).stdout
+    assert "paths.freelist.grace_fixes_it\n" in checked
+    run("rmmod", "preempt_shield")
     assert "matches no service" in run("shieldctl", "enable", "--unit",
                                        "postgres", status=1).stderr
     main_job()

@@ -9,15 +9,6 @@ import pytest
 SWEEP = ("clocksweep", "--duration", "1")
 
 
-@pytest.fixture
-def cgroup():
-    path = Path("/sys/fs/cgroup/a $(b) c")
-    path.mkdir()
-    yield path
-    if path.exists():
-        path.rmdir()
-
-
 def test_without_the_module(run):
     assert "modprobe" in run("shieldctl", "status", status=1).stderr
     assert "dkms" in run("shieldctl", "run", "true", status=1).stderr
@@ -124,22 +115,3 @@ def test_documented_perf_command_names_the_function(run, top, shield,
     run("sh", "-c", record.replace("sleep 10", workload), cwd=tmp_path)
     busiest = run("sh", "-c", script, cwd=tmp_path).stdout.splitlines()[0]
     assert busiest.split()[-1] == "from_freelist"
-
-
-def test_selftests_restore_the_module(run, top, shield, spawn, cgroup):
-    wanted = {"mode": "eager", "grace_us": "77", "cgroups": "/a $(b) c",
-              "pids": str(spawn("sleep", "1000").pid)}
-    for name, value in wanted.items():
-        (shield / name).write_text(value)
-    before = [(shield / name).read_text() for name in wanted]
-    output = run("make", "-sC", top / "selftests", "run_tests", "TESTS=modes",
-                 env={name: value for name, value in os.environ.items()
-                      if name != "PREEMPT_SHIELD_DISRUPTIVE"}).stdout
-    assert "0 failed, 2 skipped" in output
-    assert [(shield / name).read_text() for name in wanted] == before
-    assert not Path("/sys/fs/cgroup/preempt_shield_test").exists()
-
-
-def test_selftests_fail_without_the_module(run, top):
-    assert "insmod" in run("make", "-sC", top / "selftests", "run_tests",
-                           "TESTS=modes", status=2).stdout

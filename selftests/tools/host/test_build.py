@@ -16,9 +16,60 @@ def broken_links(folder):
             if not (page.parent / link).exists()]
 
 
-def test_missing_headers_name_the_package(run, top, tmp_path):
-    said = run("make", "-C", top, f"KDIR={tmp_path}", status=2).stderr
-    assert f"linux-headers-{os.uname().release}" in said
+@pytest.fixture
+def fake(tmp_path, monkeypatch):
+    """Put a shell script first on the path."""
+    (tmp_path / "fakes").mkdir()
+    monkeypatch.setenv("PATH", f"{tmp_path}/fakes:{os.environ['PATH']}")
+
+    def fake(name, script):
+        (tmp_path / "fakes" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "fakes" / name).chmod(0o755)
+    return fake
+
+
+@pytest.mark.parametrize("release, command", [
+    ("7.0.0-14-generic", "apt install linux-headers-7.0.0-14-generic"),
+    ("7.1.3-200.fc44.x86_64", "dnf install kernel-devel-7.1.3-200.fc44.x86"),
+    ("7.2.1-1.amzn2027.aarch64", "dnf install kernel7.2-devel-7.2.1-1.amzn")])
+def test_missing_headers_name_the_package(run, top, tmp_path, fake, release,
+                                          command):
+    fake("uname", f"echo {release}")
+    assert command in run("make", "-C", top, f"KDIR={tmp_path}",
+                          status=2).stderr
+
+
+@pytest.mark.parametrize("goal", ["tools", "selftests", "install"])
+def test_missing_compiler_is_one_sentence(run, top, tmp_path, goal):
+    said = run("make", "-C", top, goal, "CC=no-such-compiler",
+               f"PS_BUILD={tmp_path}", f"DESTDIR={tmp_path}/stage",
+               status=2).stderr.splitlines()
+    assert "apt install gcc" in said[0] and "dnf install gcc" in said[0]
+    assert all(line.startswith("make") for line in said[1:])
+
+
+@pytest.mark.parametrize("goal", ["tools", "install"])
+def test_missing_json_c_is_one_sentence(run, top, tmp_path, goal):
+    said = run("make", "-C", top, goal, "JSON_LIBS=-lno-json-c",
+               f"PS_BUILD={tmp_path}", f"DESTDIR={tmp_path}/stage",
+               status=2).stderr.splitlines()
+    assert "libjson-c-dev" in said[0] and "json-c-devel" in said[0]
+    assert all(line.startswith("make") for line in said[1:])
+    assert not (tmp_path / "stage").exists()
+
+
+def test_kselftest_is_found_in_the_cache_or_not_at_all(run, top, tmp_path):
+    def found():
+        return run(top / "selftests/find-kselftest.sh", tmp_path / "unpacked",
+                   env={"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+                   ).stdout.strip()
+
+    tree = tmp_path / ".cache/preempt_shield/source-7.0-abc/linux"
+    (tree / "tools/testing/selftests").mkdir(parents=True)
+    (tree / "tools/testing/selftests/lib.mk").touch()
+    assert found() == ""
+    (tree / "tools/testing/selftests/kselftest_harness.h").touch()
+    assert found() == str(tree)
 
 
 def test_old_kernel_is_refused(run, top, tmp_path):
@@ -55,14 +106,9 @@ def test_staged_install_and_uninstall(run, top, tmp_path):
     run(*make, "install")
     for name in ("shieldctl", "clocksweep", "shield-ab"):
         run(stage / "opt/x/bin" / name, "--version")
+    run(stage / "opt/x/libexec/preempt_shield/run_tests", "--version")
     for page in ("man8/shieldctl.8", "man8/shield-ab.8", "man1/clocksweep.1"):
         assert (stage / "opt/x/share/man" / page).exists()
     assert broken_links(stage / "opt/x/share/doc/preempt-shield") == []
     run(*make, "uninstall")
     assert [path for path in stage.rglob("*") if not path.is_dir()] == []
-
-
-def test_rpm_builds(run, top, tmp_path):
-    run("make", "-C", top, "rpm", f"O={tmp_path}")
-    files = run("rpm", "-qlp", *tmp_path.glob("*.rpm")).stdout
-    assert "/usr/bin/shieldctl" in files and "dkms.conf" in files
