@@ -94,23 +94,24 @@
 
 /* The loop's body is the statement after the check, which runs only on a failure. */
 #define UNLESS(held, fatal) \
-	for (bool failing = !(held); failing; failing = false, harness_fail(_metadata, fatal))
+	for (bool __failing = !(held); __failing; \
+	     __failing = false, harness_fail(_metadata, fatal))
 
 #define COMPARE(left, relation, right, fatal) UNLESS(({ \
-	__auto_type one = (left); \
-	__auto_type other = (right); \
-	bool held = one relation other; \
-	if (!held) \
-		TH_LOG("Expected %s (%lld) %s %s (%lld)", #left, (long long)one, #relation, \
-		       #right, (long long)other); \
-	held; }), fatal)
+	__auto_type __left = (left); \
+	__auto_type __right = (right); \
+	bool __held = __left relation __right; \
+	if (!__held) \
+		TH_LOG("Expected %s (%lld) %s %s (%lld)", #left, (long long)__left, #relation, \
+		       #right, (long long)__right); \
+	__held; }), fatal)
 
 #define SAME_TEXT(left, right, fatal) UNLESS(({ \
-	const char *one = (left), *other = (right); \
-	bool held = !strcmp(one, other); \
-	if (!held) \
-		TH_LOG("Expected '%s' == '%s'", one, other); \
-	held; }), fatal)
+	const char *__left = (left), *__right = (right); \
+	bool __held = !strcmp(__left, __right); \
+	if (!__held) \
+		TH_LOG("Expected '%s' == '%s'", __left, __right); \
+	__held; }), fatal)
 
 #define ASSERT_EQ(left, right) COMPARE(left, ==, right, true)
 #define ASSERT_NE(left, right) COMPARE(left, !=, right, true)

@@ -8,35 +8,32 @@
 #include "facts.h"
 #include "module.h"
 #include "output.h"
+#include "remedies.h"
 #include "shieldctl.h"
 #include "text.h"
 
 #define NOT_AFFECTED	"not affected"
+#define CANNOT_TELL	"cannot tell"
+#define SHIELDED	"shielded"
 #define USE_HUGE_PAGES	"use huge pages"
 #define TRY_THE_SHIELD	"try the shield"
 
 #define SMALL_PAGES	"small pages can fault under a spinlock"
-#define RESERVE_THEM	"Reserve huge ones, set huge_pages = on and restart"
-#define IF_YOU_CANNOT	"If you cannot, run doctor with --no-huge-pages"
 
 /* PostgreSQL 19 has no freelist, and so not that lock. */
 #define FIXED_VERSION 19
 
 struct verdict {
 	const char *verdict, *reason, *next;
-	long long nr_hugepages;
+	/* The first server that needs a remedy, if any. */
+	struct patient patient;
 };
-
-static bool is(const char *text, const char *value)
-{
-	return text && !strcmp(text, value);
-}
 
 static const char *why_kernel_is_safe(const struct kernel_facts *kernel)
 {
-	if (kernel->major < 7 && !is(kernel->preempt, "lazy"))
+	if (kernel->major < 7 && !text_is(kernel->preempt, "lazy"))
 		return "the regression came with Linux 7.0";
-	if (kernel->preempt && !is(kernel->preempt, "lazy"))
+	if (kernel->preempt && !text_is(kernel->preempt, "lazy"))
 		return text_format("preemption is %s, and only lazy steers it onto lock holders",
 				   kernel->preempt);
 	if (kernel->sched_ext)
@@ -46,72 +43,116 @@ static const char *why_kernel_is_safe(const struct kernel_facts *kernel)
 
 static bool is_exposed(const struct server_facts *server)
 {
-	return server->version < FIXED_VERSION && !is(server->pages, "huge") &&
-	       !is(server->pages, "thp");
+	return server->version < FIXED_VERSION && !text_is(server->pages, "huge") &&
+	       !text_is(server->pages, "thp");
 }
 
-static const char *shield_command(const struct server_facts *server)
+/*
+ * The pool never shrinks. Free pages count towards the need only if they look
+ * meant for it, since otherwise another program may be relying on them.
+ */
+static long long pool_for(const struct kernel_facts *kernel, long long needed)
 {
-	/* A unit's name can hold a backslash, but never a quote. */
-	if (server->unit && !strchr(server->unit, '\''))
-		return text_format("shieldctl enable --unit '%s'", server->unit);
-	return text_format("shieldctl add --tree %d", server->pid);
+	long long unused = kernel->huge_pages - kernel->huge_pages_taken;
+
+	if (unused < needed * 0.8 || unused > needed * 1.25)
+		return kernel->huge_pages + needed;
+	return kernel->huge_pages + (needed > unused ? needed - unused : 0);
 }
 
-static const char *why_no_huge_pages(const struct kernel_facts *kernel, long long pages,
-				     bool forbidden)
+/* Returns why there can be none, or else sets the patient's pool. */
+static const char *plan_huge_pages(struct patient *patient, const struct server_facts *end)
 {
+	const struct kernel_facts *kernel = patient->kernel;
+	long long needed = 0, pool;
+
 	if (!kernel->huge_page_kb)
 		return "this kernel has no huge pages";
-	if (forbidden)
-		return "huge pages are ruled out";
-	if (pages * kernel->huge_page_kb > kernel->memory_kb / 4 * 3)
+	for (const struct server_facts *server = patient->server; server < end; server++) {
+		if (!is_exposed(server))
+			continue;
+		if (server->hugetlb_limit)
+			return text_format("%s of huge pages, where the server needs %lld",
+					   server->hugetlb_limit, server->shared_kb / 1024 + 1);
+		needed += server->shared_kb / kernel->huge_page_kb + 1;
+	}
+	pool = pool_for(kernel, needed);
+	if (pool * kernel->huge_page_kb > kernel->memory_kb / 4 * 3)
 		return "huge pages would take over three quarters of the memory";
+	patient->nr_hugepages = pool;
 	return NULL;
+}
+
+static void advise(struct verdict *verdict, const char *no_huge_pages)
+{
+	const struct patient *patient = &verdict->patient;
+	const struct kernel_facts *kernel = patient->kernel;
+	long long growth_kb = (patient->nr_hugepages - kernel->huge_pages) * kernel->huge_page_kb;
+
+	verdict->next = text_format("shieldctl profile %s", server_as_target(patient->server));
+	if (!no_huge_pages) {
+		verdict->verdict = USE_HUGE_PAGES;
+		verdict->reason = SMALL_PAGES ". The remedies above start with the cheapest, and "
+			"huge pages cure it for good. "
+			"If you cannot have them, run doctor with --no-huge-pages";
+		/* Beside the running server, the pool has to fit in what is free. */
+		if (growth_kb < kernel->available_kb / 2)
+			verdict->next = text_format("sysctl -w vm.nr_hugepages=%lld",
+						    patient->nr_hugepages);
+	} else if (kernel->major >= 7) {
+		verdict->verdict = TRY_THE_SHIELD;
+		verdict->reason = text_format(SMALL_PAGES ", and %s", no_huge_pages);
+	} else {
+		verdict->verdict = USE_HUGE_PAGES;
+		verdict->reason = text_format(SMALL_PAGES ", and %s. %s", no_huge_pages,
+			"The shield needs Linux 7, so take transparent ones or another remedy above");
+	}
 }
 
 static struct verdict decide(const struct kernel_facts *kernel, const struct server_facts *servers,
 			     int count, bool forbidden)
 {
-	const char *reason = why_kernel_is_safe(kernel);
-	const struct server_facts *exposed = NULL;
-	long long pages = kernel->huge_pages_taken;
-	bool sizes_known = true;
+	struct verdict verdict = { NOT_AFFECTED, why_kernel_is_safe(kernel), .patient = { kernel } };
+	const struct server_facts *server, *end = servers + count;
+	bool acting = module_loaded() && !module_why_not_acting(), any_shielded = false;
+	struct members members = module_members();
 
-	if (reason || !count)
-		return (struct verdict){ NOT_AFFECTED, reason ?: "no PostgreSQL server is running",
-					 NULL, 0 };
+	if (verdict.reason)
+		return verdict;
+	if (!count)
+		return (struct verdict){
+			CANNOT_TELL, "no PostgreSQL server is running: start it, and ask again",
+			.next = "shieldctl doctor"
+		};
 
-	for (const struct server_facts *server = servers; server < servers + count; server++) {
+	for (server = end - 1; server >= servers; server--) {
 		if (!is_exposed(server))
 			continue;
-		exposed = exposed ?: server;
-		forbidden |= server->hugetlb_forbidden;
-		sizes_known &= server->shared_kb > 0;
-		if (kernel->huge_page_kb)
-			pages += server->shared_kb / kernel->huge_page_kb + 1;
+		if (acting && members_cover(&members, server->pid))
+			any_shielded = true;
+		else
+			verdict.patient.server = server;
 	}
-	if (!exposed)
-		return (struct verdict){
-			NOT_AFFECTED, "every server has huge pages, or is PostgreSQL 19 or later",
-			NULL, 0
-		};
 
-	reason = why_no_huge_pages(kernel, pages, forbidden);
-	if (reason && kernel->major >= 7)
+	server = verdict.patient.server;
+	if (!server && any_shielded) {
+		verdict.verdict = SHIELDED;
+		verdict.reason = text_format("each server on small pages is a member, in mode %s",
+					     text_chosen(module_read("mode")));
+	} else if (!server) {
+		verdict.reason = "every server has huge pages, or is PostgreSQL 19 or later";
+	} else if (!server->shared_kb) {
 		return (struct verdict){
-			TRY_THE_SHIELD, text_format(SMALL_PAGES ", and %s", reason),
-			shield_command(exposed), 0
+			forbidden && kernel->major >= 7 ? TRY_THE_SHIELD : USE_HUGE_PAGES,
+			"a server has no huge pages; only root sees what it needs",
+			.next = forbidden ? "sudo shieldctl doctor --no-huge-pages" :
+					    "sudo shieldctl doctor"
 		};
-	if (!sizes_known)
-		return (struct verdict){
-			USE_HUGE_PAGES, "a server has none; only root sees how many it needs",
-			"sudo shieldctl doctor", 0
-		};
-	return (struct verdict){
-		USE_HUGE_PAGES, SMALL_PAGES ". " RESERVE_THEM ". " IF_YOU_CANNOT,
-		text_format("sysctl -w vm.nr_hugepages=%lld", pages), pages
-	};
+	} else {
+		advise(&verdict, forbidden ? "huge pages are ruled out" :
+					     plan_huge_pages(&verdict.patient, end));
+	}
+	return verdict;
 }
 
 static void put_kernel(struct json_object *result, const struct kernel_facts *kernel)
@@ -151,6 +192,25 @@ static void put_server(struct json_object *object, const struct server_facts *se
 					       "throttling stops lock holders regardless"));
 }
 
+static void note_patient(struct json_object *notes, const struct patient *patient)
+{
+	const struct server_facts *server = patient->server;
+	struct members members = module_members();
+
+	append_text(notes, "it takes a cold pool, and more busy backends than CPUs");
+	append_text(notes, text_format("to see whether it matters here, run 'shieldctl profile %s'",
+				       server_as_target(server)));
+	if (members_cover(&members, server->pid))
+		append_text(notes, text_format("it is a member, but %s", module_why_not_acting()));
+	if (text_is(patient->kernel->hrtick, "on"))
+		append_text(notes, "HRTICK's reschedules are beyond the shield: see --long-slice");
+	if (server->in_container)
+		append_text(notes, "it is in a container, so run psql in there");
+	if (server->pinned && patient->nr_hugepages)
+		append_text(notes, "its command line overrides ALTER SYSTEM: take the settings for "
+			    "huge pages and shared_memory_type out of it");
+}
+
 int cmd_doctor(const struct request *request)
 {
 	struct json_object *result = json_object_new_object();
@@ -176,16 +236,15 @@ int cmd_doctor(const struct request *request)
 			    "could not see the scheduler's settings: that needs root and debugfs");
 	if (geteuid() && access("/proc/1/status", R_OK))
 		append_text(notes, "could not see other users' processes: that needs root");
-	if (is(verdict.verdict, TRY_THE_SHIELD) && is(kernel.hrtick, "on"))
-		append_text(notes, "HRTICK's reschedules are beyond the shield, so it helps less");
-	if (!is(verdict.verdict, NOT_AFFECTED)) {
-		append_text(notes, "it takes a cold pool, and more busy backends than CPUs");
-		append_text(notes, "to see whether it matters here, look for s_lock in 'perf top'");
-	}
+	if (verdict.patient.server)
+		note_patient(notes, &verdict.patient);
 	json_object_object_add(result, "notes", notes);
 
-	if (verdict.nr_hugepages)
-		put_number(result, "nr_hugepages", verdict.nr_hugepages);
+	list = put_list(result, "remedies");
+	if (verdict.patient.server)
+		remedies_append(list, &verdict.patient);
+	if (verdict.patient.nr_hugepages)
+		put_number(result, "nr_hugepages", verdict.patient.nr_hugepages);
 	put_text(result, "verdict", verdict.verdict);
 	put_text(result, "reason", verdict.reason);
 	put_text(result, "next", verdict.next ?: "nothing");

@@ -10,9 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cgroup.h"
+#include "facts.h"
+#include "file.h"
 #include "module.h"
-#include "process.h"
-#include "shieldctl.h"
+#include "slice.h"
+#include "target.h"
 #include "text.h"
 #include "unit.h"
 
@@ -24,6 +27,7 @@
 #define DROP_IN_TEXT \
 	"# Written by 'shieldctl enable'. The service starts even if these fail.\n" \
 	"[Service]\nExecStartPre=-+%s hook start\nExecStopPost=-+%s hook stop\n"
+#define LONG_SLICE_TEXT "ExecStartPost=-+%s hook slice\n"
 
 static struct unit *services(const struct request *request)
 {
@@ -45,111 +49,167 @@ static char *drop_in(const char *name)
 	return text_format(UNIT_DIR "%s" DROP_IN, name);
 }
 
-static void write_drop_in(const char *path, const char *self)
+/* Root will run this program at each start of the service. */
+static const char *own_safe_path(void)
 {
-	char *partial = text_format("%s.partial", path);
-	FILE *file;
+	char *self = realpath("/proc/self/exe", NULL), *path;
 
-	mkdir(dirname(text_format("%s", path)), 0755);
-	file = fopen(partial, "w");
-	if (!file || fprintf(file, DROP_IN_TEXT, self, self) < 0 || fflush(file) ||
-	    fsync(fileno(file)) || fclose(file) || rename(partial, path))
-		err(1, "cannot write %s", path);
+	if (!self || strpbrk(self, " \t\n\"'\\%$;"))
+		errx(1, "systemd would misread this program's path: run 'make install' first");
+	for (path = text_format("%s", self); strcmp(path, "/"); path = dirname(path)) {
+		struct stat info;
+
+		if (stat(path, &info) || info.st_uid || (info.st_mode & S_IWOTH) ||
+		    (info.st_gid && (info.st_mode & S_IWGRP)))
+			errx(1, "others than root can change %s, %s: %s", path,
+			     "and root would run this program at each start of the service",
+			     "run 'make install' first, and use the installed shieldctl");
+	}
+	return self;
+}
+
+/* The packaged unit is often left stopped, while a supervisor runs the server. */
+static void check_runs_the_server(const struct unit *units)
+{
+	struct server_facts *servers;
+	int count;
+
+	for (const struct unit *unit = units; unit; unit = unit->next) {
+		if (unit->cgroup || !unit_is_postgresql(unit->name))
+			return;
+	}
+	count = servers_examine(0, &servers);
+	for (int i = 0; i < count; i++) {
+		if (servers[i].unit && !unit_is_postgresql(servers[i].unit))
+			errx(1, "%s is stopped, and %s runs PostgreSQL: %s", units->name,
+			     servers[i].unit, "enable that unit instead, or give --force");
+	}
 }
 
 int cmd_enable(const struct request *request)
 {
 	struct unit *units = services(request);
-	char *self = realpath("/proc/self/exe", NULL);
+	const char *self = own_safe_path(), *not_acting;
+	char *text = text_format(DROP_IN_TEXT, self, self);
+	struct changes running = {};
 
-	if (!self || strpbrk(self, " \t\n\"'\\%$;"))
-		errx(1, "systemd would misread this program's path: run 'make install' first");
-	module_load();
-	umask(022);
-
+	if (!request->force)
+		check_runs_the_server(units);
+	if (request->long_slice)
+		text = text_format("%s" LONG_SLICE_TEXT, text, self);
 	for (const struct unit *unit = units; unit; unit = unit->next) {
+		file_prepare(drop_in(unit->name), text);
 		if (unit->cgroup)
-			module_set("cgroups", unit->cgroup);
-		write_drop_in(drop_in(unit->name), self);
-		printf("%s is shielded %s\n", unit->name,
-		       unit->cgroup ? "now, and at each start" : "from its next start");
+			changes_add_cgroup(&running, unit->cgroup, unit->name);
 	}
+	module_load();
+	changes_apply(&running);
+	files_commit();
+	if (request->long_slice)
+		slice_lengthen_all(&running);
 	unit_reload();
+
+	not_acting = module_why_not_acting();
+	for (const struct unit *unit = units; unit; unit = unit->next)
+		printf("%s is %s %s\n", unit->name, not_acting ? "a member" : "shielded",
+		       unit->cgroup ? "now, and at each start" : "from its next start");
+	if (not_acting)
+		printf("But %s\n", not_acting);
 	return 0;
 }
 
-static bool disable(const char *name, const char *cgroup)
-{
-	char *path = drop_in(name);
-
-	if (unlink(path)) {
-		if (errno != ENOENT)
-			err(1, "cannot remove %s", path);
-		return false;
-	}
-	rmdir(dirname(path));
-	if (cgroup && module_loaded())
-		module_write("cgroups", text_format("-%s", cgroup));
-	printf("%s is no longer shielded\n", name);
-	return true;
-}
-
 /* Works without systemd, as when a package is removed in a chroot. */
-static void disable_all(void)
+static struct unit *enabled_units(void)
 {
+	struct unit *units;
 	glob_t found;
 
 	if (glob(UNIT_DIR "*" DROP_IN, 0, NULL, &found))
-		return;
+		return NULL;
+	units = calloc(found.gl_pathc, sizeof(*units));
+	if (!units)
+		err(1, "calloc");
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char *name = found.gl_pathv[i] + strlen(UNIT_DIR), *line;
-		char *members = module_list("cgroups");
-
-		name[strlen(name) - strlen(DROP_IN)] = '\0';
-		do
-			line = text_next_line(&members);
-		while (line && strcmp(strrchr(line, '/') ?: "", text_format("/%s", name)));
-		disable(name, line);
+		units[i].name = found.gl_pathv[i] + strlen(UNIT_DIR);
+		units[i].name[strlen(units[i].name) - strlen(DROP_IN)] = '\0';
+		units[i].next = i + 1 < found.gl_pathc ? &units[i + 1] : NULL;
 	}
+	return units;
+}
+
+static void disable(const struct unit *unit)
+{
+	struct changes members = { .removing = true };
+	char *path = drop_in(unit->name);
+
+	if (unlink(path))
+		err(1, "cannot remove %s", path);
+	rmdir(dirname(path));
+	changes_add_members_of(&members, unit->name);
+	changes_apply(&members);
+	/* In case the list of members is too long to read. */
+	if (unit->cgroup && module_loaded())
+		module_write("cgroups", text_format("-%s", unit->cgroup));
+	printf("%s is no longer shielded\n", unit->name);
 }
 
 int cmd_disable(const struct request *request)
 {
+	struct unit *units = services(request);
 	bool any = request->all;
 
-	for (const struct unit *unit = services(request); unit; unit = unit->next)
-		any |= disable(unit->name, unit->cgroup);
 	if (request->all)
-		disable_all();
+		units = enabled_units();
+	for (const struct unit *unit = units; unit; unit = unit->next) {
+		if (access(drop_in(unit->name), F_OK))
+			continue;
+		disable(unit);
+		any = true;
+	}
 	if (!any)
 		errx(1, "that was not enabled; 'shieldctl remove --unit' undoes 'add'");
+	if (units)
+		slice_tidy();
 	unit_reload();
 	return 0;
 }
 
-int cmd_hook(const struct request *request)
+static char *own_service_cgroup(void)
 {
-	bool start = !strcmp(request->args[0], "start");
 	char *cgroup = process_cgroup(getpid()), *last;
 
-	if (!start && strcmp(request->args[0], "stop"))
-		errx(2, "hook takes start or stop");
-	/* The service waits for us, perhaps without a timeout of its own. */
-	alarm(HOOK_SECONDS);
 	if (!cgroup)
 		errx(1, "the service has no cgroup v2");
-
 	/* With Delegate=, systemd runs its helpers one level down. */
 	last = strrchr(cgroup, '/');
 	if (!strcmp(last, "/.control"))
 		*last = '\0';
 	if (strcmp(strrchr(cgroup, '.') ?: "", ".service"))
 		errx(1, "hook is for a service to call: see 'shieldctl enable'");
+	return cgroup;
+}
 
-	if (start) {
+int cmd_hook(const struct request *request)
+{
+	const char *event = request->args[0], *cgroup;
+	struct changes service = {};
+	struct process *processes;
+
+	if (!text_is(event, "start") && !text_is(event, "slice") && !text_is(event, "stop"))
+		errx(2, "hook takes start, slice or stop");
+	/* The service waits for us, perhaps without a timeout of its own. */
+	alarm(HOOK_SECONDS);
+	cgroup = own_service_cgroup();
+	changes_add_cgroup(&service, cgroup, NULL);
+
+	if (text_is(event, "start")) {
 		module_load();
-		module_set("cgroups", cgroup);
-	} else {
+		changes_apply(&service);
+	} else if (text_is(event, "slice")) {
+		module_require();
+		slice_lengthen_all(&service);
+	} else if (targets_processes(&service, &processes) <= 1) {
+		/* Only we are left. With KillMode=process, the server can outlive its unit. */
 		module_write("cgroups", text_format("-%s", cgroup));
 	}
 	return 0;

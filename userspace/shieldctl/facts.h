@@ -6,18 +6,25 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define SCHED_DIR "/sys/kernel/debug/sched/"
+#define THP_SHMEM "/sys/kernel/mm/transparent_hugepage/shmem_enabled"
+
 /* A text that is NULL could not be seen. */
 struct kernel_facts {
 	const char *release;
 	int major;
 	const char *preempt;
+	bool preempt_switchable;
 	const char *hrtick;
 	bool sched_ext;
 	const char *lockdown;
 	bool signature_required;
 	const char *headers;
 	long long memory_kb;
+	long long available_kb;
+	const char *thp_shmem;
 	long long huge_page_kb;		/* 0: no hugetlb */
+	long long huge_pages;		/* in the pool */
 	long long huge_pages_taken;
 };
 
@@ -30,11 +37,20 @@ struct server_facts {
 	const char *cgroup;
 	const char *unit;
 	double cpu_quota;		/* in CPUs; 0: none */
-	bool hugetlb_forbidden;		/* by its cgroup */
+	const char *hugetlb_limit;	/* names a limit of its cgroup that leaves too few */
+	/* For the commands that doctor advises. */
+	const char *user;
+	const char *program, *data, *sockets, *log;
+	int port;
+	bool sysv;			/* its shared memory is System V's */
+	bool in_container;
+	bool pinned;			/* its command line overrides the settings for huge pages */
 };
 
 void kernel_examine(struct kernel_facts *kernel);
 /* Every PostgreSQL server, or the one that @pid belongs to. Returns their number. */
 int servers_examine(pid_t pid, struct server_facts **servers);
+/* The option of shieldctl that names it. */
+const char *server_as_target(const struct server_facts *server);
 
 #endif

@@ -7,9 +7,8 @@
 
 #include "facts.h"
 #include "module.h"
+#include "packages.h"
 #include "text.h"
-
-#define SCHED_DIR "/sys/kernel/debug/sched/"
 
 /* Only a kernel that cannot change its mode is described by its config. */
 static const char *preempt_from_config(const char *release)
@@ -44,12 +43,10 @@ static const char *check_build_tree(const char *release)
 {
 	const char *uts = text_read("/lib/modules/%s/build/include/generated/utsrelease.h",
 				    release);
-	bool debian = !access("/etc/debian_version", F_OK);
 
 	if (uts && strstr(uts, text_format("\"%s\"", release)))
 		return "installed";
-	return text_format("%s: install %s-%s", uts ? "of another kernel" : "missing",
-			   debian ? "linux-headers" : "kernel-devel", release);
+	return text_format("%s: %s", uts ? "of another kernel" : "missing", packages_for_headers());
 }
 
 void kernel_examine(struct kernel_facts *kernel)
@@ -63,6 +60,7 @@ void kernel_examine(struct kernel_facts *kernel)
 	kernel->preempt = text_chosen(text_read(SCHED_DIR "preempt")) ?:
 			  text_field(text_read(MODULE_DIR "/status"), "preempt ") ?:
 			  preempt_from_config(uts.release);
+	kernel->preempt_switchable = !access(SCHED_DIR "preempt", W_OK);
 	kernel->hrtick = hrtick();
 	kernel->sched_ext = text_has_line(text_read("/sys/kernel/sched_ext/state"), "enabled");
 	kernel->lockdown = text_chosen(text_read("/sys/kernel/security/lockdown"));
@@ -71,6 +69,9 @@ void kernel_examine(struct kernel_facts *kernel)
 	kernel->headers = check_build_tree(uts.release);
 
 	kernel->memory_kb = text_number(meminfo, "MemTotal:");
+	kernel->available_kb = text_number(meminfo, "MemAvailable:");
+	kernel->thp_shmem = text_chosen(text_read(THP_SHMEM));
+	kernel->huge_pages = text_number(meminfo, "HugePages_Total:");
 	kernel->huge_page_kb = text_number(meminfo, "Hugepagesize:");
 	kernel->huge_pages_taken = text_number(meminfo, "HugePages_Total:") -
 				   text_number(meminfo, "HugePages_Free:") +

@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "output.h"
 #include "shieldctl.h"
 
 #define TARGETS "--pid PID | --tree PID | --cgroup PATH | --unit NAME"
@@ -22,6 +24,8 @@ enum option_flag {
 	OPT_FORCE		= 1 << 13,
 	OPT_NO_HUGE_PAGES	= 1 << 14,
 	OPT_JSON		= 1 << 15,
+	OPT_KEEP		= 1 << 16,
+	OPT_LONG_SLICE		= 1 << 17,
 	OPT_TARGETS		= OPT_PID | OPT_TREE | OPT_CGROUP | OPT_UNIT,
 };
 
@@ -39,9 +43,19 @@ static const struct command {
 		.synopsis = "[--pid PID] [--no-huge-pages] [--json]",
 		.about = "Say whether PostgreSQL is affected here, and what to do",
 	}, {
+		"profile", cmd_profile,
+		.options = OPT_TARGETS | OPT_FORCE | OPT_JSON, .max_args = 1,
+		.synopsis = "[" TARGETS "] [SECONDS] [--force] [--json]",
+		.about = "Say whether a live program sleeps for spinlocks, changing no scheduling",
+	}, {
+		"trial", cmd_trial,
+		.options = OPT_TARGETS | OPT_FORCE | OPT_JSON, .max_args = 1,
+		.synopsis = "[" TARGETS "] [SECONDS] [--force] [--json]",
+		.about = "Say whether the shield helps a live program, by turning it on and off",
+	}, {
 		"enable", cmd_enable,
-		.options = OPT_UNIT, .needs_targets = true,
-		.synopsis = "--unit NAME",
+		.options = OPT_UNIT | OPT_LONG_SLICE | OPT_FORCE, .needs_targets = true,
+		.synopsis = "--unit NAME [--long-slice] [--force]",
 		.about = "Shield a systemd service now, and at each of its starts",
 	}, {
 		"disable", cmd_disable,
@@ -50,8 +64,9 @@ static const struct command {
 		.about = "Undo enable",
 	}, {
 		"add", cmd_add,
-		.options = OPT_TARGETS | OPT_FORCE | OPT_JSON, .needs_targets = true,
-		.synopsis = TARGETS " [--force] [--json]",
+		.options = OPT_TARGETS | OPT_LONG_SLICE | OPT_FORCE | OPT_JSON,
+		.needs_targets = true,
+		.synopsis = TARGETS " [--long-slice] [--force] [--json]",
 		.about = "Shield processes until they exit",
 	}, {
 		"remove", cmd_remove,
@@ -60,14 +75,19 @@ static const struct command {
 		.about = "Undo add",
 	}, {
 		"run", cmd_run,
-		.min_args = 1, .max_args = INT_MAX,
-		.synopsis = "-- COMMAND...",
+		.options = OPT_LONG_SLICE, .min_args = 1, .max_args = INT_MAX,
+		.synopsis = "[--long-slice] -- COMMAND...",
 		.about = "Run a command, shielded",
 	}, {
 		"mode", cmd_mode,
 		.options = OPT_JSON, .max_args = 1,
 		.synopsis = "[off | observe | eager | grace] [--json]",
 		.about = "Show or set what the shield does",
+	}, {
+		"set", cmd_set,
+		.options = OPT_KEEP | OPT_JSON, .min_args = 1, .max_args = INT_MAX,
+		.synopsis = "NAME=VALUE... [--keep] [--json]",
+		.about = "Change mode, grace_us or max_us; with --keep, after a reboot too",
 	}, {
 		"status", cmd_status,
 		.options = OPT_JSON,
@@ -85,7 +105,7 @@ static const struct command {
 	}, {
 		"hook", cmd_hook,
 		.min_args = 1, .max_args = 1,
-		.synopsis = "start | stop",
+		.synopsis = "start | slice | stop",
 		.about = "What an enabled service calls",
 	},
 	{}
@@ -99,6 +119,8 @@ static const struct option options[] = {
 	{ "all", no_argument, NULL, OPT_ALL },
 	{ "force", no_argument, NULL, OPT_FORCE },
 	{ "no-huge-pages", no_argument, NULL, OPT_NO_HUGE_PAGES },
+	{ "keep", no_argument, NULL, OPT_KEEP },
+	{ "long-slice", no_argument, NULL, OPT_LONG_SLICE },
 	{ "json", no_argument, NULL, OPT_JSON },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -115,6 +137,15 @@ int positive_number(const char *what, const char *text)
 	if (*end || value < 1 || value > INT_MAX)
 		errx(2, "%s must be a whole number above 0, not '%s'", what, text);
 	return value;
+}
+
+int seconds_to_watch(const struct request *request, int usual, int fewest)
+{
+	int seconds = request->nr_args ? positive_number("SECONDS", request->args[0]) : usual;
+
+	if (seconds < fewest || seconds > LONGEST_WATCH)
+		errx(2, "SECONDS goes from %d to %d", fewest, LONGEST_WATCH);
+	return seconds;
 }
 
 static void usage(FILE *out, const struct command *only)
@@ -165,6 +196,12 @@ static void take_option(struct request *request, int flag)
 	case OPT_NO_HUGE_PAGES:
 		request->no_huge_pages = true;
 		break;
+	case OPT_KEEP:
+		request->keep = true;
+		break;
+	case OPT_LONG_SLICE:
+		request->long_slice = true;
+		break;
 	case OPT_JSON:
 		request->json = true;
 		break;
@@ -180,10 +217,12 @@ static void parse(const struct command *command, int argc, char **argv, struct r
 	while ((key = getopt_long(argc, argv, letters, options, &index)) != -1) {
 		if (key == 'h') {
 			usage(stdout, command);
+			flush_output();
 			exit(0);
 		}
 		if (key == 'V') {
 			puts("shieldctl " VERSION);
+			flush_output();
 			exit(0);
 		}
 		if (key == '?' || !command)
@@ -213,6 +252,7 @@ int main(int argc, char **argv)
 
 	if (!request.targets)
 		err(1, "calloc");
+	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc > 1 && *argv[1] != '-') {
 		command = find_command(argv[1]);
 		argv[1] = program_invocation_short_name;
@@ -226,7 +266,6 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	status = command->run(&request);
-	if (fflush(stdout))
-		err(1, "cannot write the output");
+	flush_output();
 	return status;
 }

@@ -68,10 +68,21 @@ static void print_delays(const char *stats)
 	printf(PREFIX "delay_seconds_count %lld\n", count);
 }
 
+/* A module from before the status had this line can still be loaded after an upgrade. */
+static int count_stale(const char *status)
+{
+	int count = 0;
+
+	if (text_field(status, "stale_cgroups "))
+		return text_number(status, "stale_cgroups ");
+	for (char *stale = module_list("stale_cgroups"); text_next_line(&stale);)
+		count++;
+	return count;
+}
+
 int cmd_metrics(const struct request *request)
 {
-	char *status, *stats, *stale;
-	int nr_stale = 0;
+	char *status, *stats;
 
 	(void)request;
 	gauge("loaded", "Whether the module is loaded.", module_loaded());
@@ -79,8 +90,6 @@ int cmd_metrics(const struct request *request)
 		return 0;
 
 	status = module_read("status");
-	for (stale = module_list("stale_cgroups"); text_next_line(&stale);)
-		nr_stale++;
 	gauge("active", "Whether it has members and can act.",
 	      text_has_line(status, "state active"));
 	describe("info", "gauge", "The module's version and mode.");
@@ -88,7 +97,7 @@ int cmd_metrics(const struct request *request)
 	       text_field(status, "mode "));
 	gauge("processes", "Members by pid.", text_number(status, "processes "));
 	gauge("cgroups", "Members by cgroup.", text_number(status, "cgroups "));
-	gauge("stale_cgroups", "Member cgroups that were deleted.", nr_stale);
+	gauge("stale_cgroups", "Member cgroups that were deleted.", count_stale(status));
 
 	stats = module_read("stats");
 	print_counters(stats);

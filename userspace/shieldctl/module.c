@@ -4,10 +4,15 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "cgroup.h"
 #include "module.h"
+#include "process.h"
 #include "text.h"
+
+#define LOCK_FILE "/run/shieldctl.lock"
 
 #define AS_ROOT "only root on the host may change the shield: use sudo, outside any container"
 #define SIGN_IT "the kernel does not trust the module's signature: enrol DKMS's key with " \
@@ -20,12 +25,15 @@ static const struct {
 	const char *sentence;
 } explanations[] = {
 	{ EPERM, NULL, false, AS_ROOT },
-	{ EACCES, NULL, false, AS_ROOT },
+	{ EACCES, NULL, false, "a security module, such as SELinux, denied the perf events "
+	  "that grace and observe need: allow them, or use the mode eager, which needs none" },
 	{ EROFS, NULL, false, "/sys is read-only here: run this on the host" },
 	{ ENOMEM, NULL, false, "the kernel is short of memory: try again" },
 	{ E2BIG, NULL, false, "the value is too long: keep it under 4,096 bytes" },
 	{ EINVAL, "mode", false, "the modes are off, observe, eager and grace" },
 	{ EOPNOTSUPP, "mode", false, "grace needs high-resolution timers: use eager" },
+	{ ERANGE, "grace_us", false, GRACE_US_RANGE },
+	{ ERANGE, "max_us", false, MAX_US_RANGE },
 	{ ESRCH, "pids", true, "it is not shielded by its pid: see 'shieldctl status'" },
 	{ ESRCH, "pids", false, "no such process is alive: check the pid with ps" },
 	{ ERANGE, "pids", false, "no pid is that large: check it with ps" },
@@ -62,6 +70,26 @@ void module_require(void)
 		errx(1, "the module is not loaded: run 'modprobe preempt_shield'");
 }
 
+/* Exit with the options that modprobe gives the module, if there are any to blame. */
+static void blame_options(const char *said)
+{
+	static const char *const argv[] = { "modprobe", "--showconfig", NULL };
+	char *config, *line, *options = "";
+	bool succeeded;
+
+	if (!strstr(said, "Invalid argument") && !strstr(said, "out of range"))
+		return;
+	config = text_from_program(argv, &succeeded);
+	while ((line = text_next_line(&config))) {
+		if (text_starts(line, MODULE_OPTIONS " "))
+			options = text_format("%s%s", options, line + strlen(MODULE_OPTIONS));
+	}
+	if (*options)
+		errx(1, "the module refuses one of its options in /etc/modprobe.d (%s): %s, %s, %s",
+		     options + 1, GRACE_US_RANGE, MAX_US_RANGE,
+		     module_explain("mode", "", EINVAL));
+}
+
 void module_load(void)
 {
 	static const char *const argv[] = { "modprobe", "preempt_shield", NULL };
@@ -76,6 +104,7 @@ void module_load(void)
 	said = text_from_program(argv, &succeeded);
 	if (module_loaded())
 		return;
+	blame_options(said);
 	while (!strstr(said, load_failures[i].message))
 		i++;
 	errx(1, "cannot load the module (%s): %s", said, load_failures[i].remedy);
@@ -100,10 +129,16 @@ char *module_list(const char *file)
 
 int module_write(const char *file, const char *value)
 {
-	char *path = text_format(MODULE_DIR "/%s", file), *line = text_format("%s\n", value);
+	/* The module drops spaces at the end of a line, and a slash at the end of a path. */
+	bool is_path = text_is(file, "cgroups") && strchr(value, '/');
+	char *line = text_format("%s%s\n", value, is_path ? "/" : "");
+	char *path = text_format(MODULE_DIR "/%s", file);
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
 	int error = fd < 0 || write(fd, line, strlen(line)) < 0 ? errno : 0;
 
+	/* Only the write's EACCES is a security module's. */
+	if (fd < 0 && error == EACCES)
+		error = EPERM;
 	if (fd >= 0)
 		close(fd);
 	free(path);
@@ -128,4 +163,61 @@ void module_set(const char *file, const char *value)
 
 	if (error)
 		errx(1, "%s: %s", value, module_explain(file, value, error));
+}
+
+const char *module_why_not_acting(void)
+{
+	const char *status = module_read("status"), *mode = text_field(status, "mode ");
+
+	if (text_number(status, "sched_ext "))
+		return "sched_ext is in charge, and it makes no lazy reschedules to move";
+	if (text_has_line(status, "state inert"))
+		return text_format("preemption is %s, so there are no lazy reschedules to move",
+				   text_field(status, "preempt "));
+	if (text_is(mode, "off") || text_is(mode, "observe"))
+		return text_format("the mode is %s, so nothing is held back: see 'shieldctl set'",
+				   mode);
+	return NULL;
+}
+
+const char *module_clipped(void)
+{
+	int max_us = atoi(module_read("max_us"));
+
+	if (atoi(module_read("grace_us")) <= max_us)
+		return NULL;
+	return text_format("grace_us is above max_us, so each grant is clipped to %d us", max_us);
+}
+
+bool module_try_lock(void)
+{
+	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 && errno == EACCES)
+		errx(1, AS_ROOT);
+	/* Where there can be no lock, nobody else has one. */
+	return fd < 0 || !flock(fd, LOCK_EX | LOCK_NB);
+}
+
+struct members module_members(void)
+{
+	if (!module_loaded())
+		return (struct members){ "", "", "" };
+	return (struct members){
+		module_list("pids"), module_list("cgroups"), module_list("stale_cgroups")
+	};
+}
+
+bool members_cover(const struct members *members, pid_t pid)
+{
+	char *number = text_format("%d", pid), *cgroup = process_cgroup(pid);
+	char *lines = text_format("%s", members->cgroups ?: ""), *rest = lines, *line;
+	bool covered = text_has_line(members->pids, number);
+
+	while (!covered && (line = text_next_line(&rest)))
+		covered = cgroup_is_within(cgroup, line) && !text_has_line(members->stale, line);
+	free(lines);
+	free(cgroup);
+	free(number);
+	return covered;
 }

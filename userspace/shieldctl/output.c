@@ -1,20 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
+#include <err.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "output.h"
+#include "text.h"
 
 #define KEY_WIDTH 20
 
+/* A cgroup's name can be any bytes, and JSON has to be UTF-8. */
+static struct json_object *new_text(const char *value)
+{
+	char *valid = text_valid(value);
+	struct json_object *text = json_object_new_string(valid);
+
+	free(valid);
+	return text;
+}
+
 void put_text(struct json_object *object, const char *key, const char *value)
 {
-	json_object_object_add(object, key, value ? json_object_new_string(value) : NULL);
+	json_object_object_add(object, key, value ? new_text(value) : NULL);
 }
 
 void put_number(struct json_object *object, const char *key, long long value)
 {
 	json_object_object_add(object, key, json_object_new_int64(value));
+}
+
+void put_real(struct json_object *object, const char *key, double value, int decimals)
+{
+	char *text = text_format("%.*f", decimals, value);
+
+	json_object_object_add(object, key, json_object_new_double_s(value, text));
+	free(text);
 }
 
 void put_flag(struct json_object *object, const char *key, bool value)
@@ -40,7 +60,7 @@ struct json_object *append_object(struct json_object *list)
 
 void append_text(struct json_object *list, const char *value)
 {
-	json_object_array_add(list, json_object_new_string(value));
+	json_object_array_add(list, new_text(value));
 }
 
 static void print_value(const char *key, struct json_object *value, int indent)
@@ -58,11 +78,7 @@ static void print_value(const char *key, struct json_object *value, int indent)
 	} else {
 		if (json_object_is_type(value, json_type_boolean))
 			text = json_object_get_boolean(value) ? "yes" : "no";
-		printf("%*s%-*s ", indent, "", KEY_WIDTH - indent, key);
-		/* Anybody can name a cgroup, so keep escapes from the terminal. */
-		for (; *text; text++)
-			putchar(iscntrl((unsigned char)*text) ? '?' : *text);
-		putchar('\n');
+		printf("%*s%-*s %s\n", indent, "", KEY_WIDTH - indent, key, text_printable(text));
 	}
 }
 
@@ -72,4 +88,10 @@ void print_result(struct json_object *object, bool as_json)
 		puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 	else
 		print_value(NULL, object, 0);
+}
+
+void flush_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		err(1, "cannot write the output");
 }

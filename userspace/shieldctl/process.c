@@ -59,7 +59,22 @@ const struct process *process_find(const struct process *list, int count, pid_t 
 	return bsearch(&key, list, count, sizeof(*list), by_pid);
 }
 
+bool process_descends(const struct process *list, int count, const struct process *process,
+		      pid_t ancestor)
+{
+	/* The list is no snapshot, so reused pids could form a loop in it. */
+	for (int depth = 0; process && depth < count; depth++) {
+		if (process->parent == ancestor)
+			return true;
+		process = process_find(list, count, process->parent);
+	}
+	return false;
+}
+
 char *process_cgroup(pid_t pid)
 {
-	return text_field(text_read("/proc/%d/cgroup", pid), "0::");
+	char *all = text_read("/proc/%d/cgroup", pid), *cgroup = text_field(all, "0::");
+
+	free(all);
+	return cgroup;
 }

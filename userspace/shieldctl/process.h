@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
-
 struct process {
 	pid_t pid;	/* of the process, even if a thread was asked for */
 	pid_t parent;
@@ -18,6 +16,8 @@ bool process_get(pid_t pid, struct process *process);
 /* All but the zombies, sorted by pid. Returns their number. */
 int process_list(struct process **list);
 const struct process *process_find(const struct process *list, int count, pid_t pid);
+bool process_descends(const struct process *list, int count, const struct process *process,
+		      pid_t ancestor);
 /* Its cgroup v2 path, or NULL. */
 char *process_cgroup(pid_t pid);
 

@@ -4,12 +4,17 @@
 
 #include "module.h"
 #include "shieldctl.h"
+#include "slice.h"
 #include "text.h"
 
 int cmd_run(const struct request *request)
 {
 	module_load();
 	module_set("pids", text_format("%d", getpid()));
+	if (request->long_slice)
+		slice_lengthen(getpid());
+	if (module_why_not_acting())
+		warnx("%s", module_why_not_acting());
 	execvp(request->args[0], request->args);
 	err(1, "cannot run %s", request->args[0]);
 }

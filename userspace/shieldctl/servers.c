@@ -4,11 +4,14 @@
  * not run a program just because a user has named it postgres.
  */
 #include <err.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cgroup.h"
 #include "facts.h"
 #include "process.h"
 #include "text.h"
@@ -19,7 +22,7 @@
 static bool is_postgres(const struct process *process)
 {
 	return process &&
-	       (!strcmp(process->name, "postgres") || !strcmp(process->name, "postmaster"));
+	       text_has_line("postgres\npostmaster\nedb-postgres\nedb-postmaster\n", process->name);
 }
 
 /* The largest shared mapping holds the buffers. huge_pages=try can fail unseen. */
@@ -34,6 +37,7 @@ static void examine_memory(struct server_facts *server)
 		if (text_number(at, "Size:") <= server->shared_kb)
 			continue;
 		server->shared_kb = text_number(at, "Size:");
+		server->sysv = memmem(at, strcspn(at, "\n"), "/SYSV", strlen("/SYSV"));
 		if (text_number(at, "KernelPageSize:") * 1024 > getpagesize())
 			server->pages = "huge";
 		else
@@ -44,6 +48,27 @@ static void examine_memory(struct server_facts *server)
 	if (!server->pages &&
 	    text_number(text_read("/proc/%d/status", server->pid), "HugetlbPages:"))
 		server->pages = "huge";
+}
+
+/* Returns the file whose limit leaves the server too few huge pages, or NULL. */
+static const char *tight_hugetlb_limit(const char *cgroup, long long needed_kb)
+{
+	static const char *const counters[] = { "", ".rsvd" };
+	long long page_kb = text_number(text_read("/proc/meminfo"), "Hugepagesize:");
+	const char *size = page_kb < (1 << 20) ? text_format("%lldMB", page_kb >> 10) :
+						 text_format("%lldGB", page_kb >> 20);
+
+	for (size_t i = 0; i < sizeof(counters) / sizeof(*counters); i++) {
+		const char *stem = text_format(CGROUP_ROOT "%s/hugetlb.%s%s", cgroup, size,
+					       counters[i]);
+		const char *limit = text_read("%s.max", stem);
+		long long used = atoll(text_read("%s.current", stem) ?: "0");
+
+		if (limit && !text_starts(limit, "max") &&
+		    (atoll(limit) - used) / 1024 < needed_kb + page_kb)
+			return text_format("%s.max allows %lld MB", stem, atoll(limit) >> 20);
+	}
+	return NULL;
 }
 
 /* The tightest limits of the cgroup and of those above it. */
@@ -58,15 +83,51 @@ static void examine_cgroup(struct server_facts *server)
 		if (limit && sscanf(limit, "%lf %lf", &quota, &period) == 2 &&
 		    (!server->cpu_quota || quota / period < server->cpu_quota))
 			server->cpu_quota = quota / period;
-		if (text_has_line(text_read(CGROUP_ROOT "%s/hugetlb.2MB.max", path), "0"))
-			server->hugetlb_forbidden = true;
+		if (!server->hugetlb_limit)
+			server->hugetlb_limit = tight_hugetlb_limit(path, server->shared_kb);
 		*slash = '\0';
 	}
 
-	slash = strrchr(server->cgroup, '/');
-	if (!strncmp(server->cgroup, "/system.slice/", strlen("/system.slice/")) &&
-	    !strcmp(strrchr(slash, '.') ?: "", ".service"))
-		server->unit = slash + 1;
+	if (text_starts(server->cgroup, "/system.slice/"))
+		server->unit = cgroup_service(server->cgroup);
+}
+
+static char *link_of(pid_t pid, const char *name)
+{
+	return realpath(text_format("/proc/%d/%s", pid, name), NULL);
+}
+
+static bool has_own_root(pid_t pid)
+{
+	struct stat ours, its;
+
+	return !stat("/", &ours) && !stat(text_format("/proc/%d/root", pid), &its) &&
+	       (ours.st_dev != its.st_dev || ours.st_ino != its.st_ino);
+}
+
+/* How to reach the server, and to restart it. */
+static void examine_setup(struct server_facts *server)
+{
+	const char *status = text_read("/proc/%d/status", server->pid);
+	const char *options = text_read("/proc/%d/cwd/postmaster.opts", server->pid) ?: "";
+	char *lines = text_read("/proc/%d/cwd/postmaster.pid", server->pid);
+	const struct passwd *owner = getpwuid(text_number(status, "Uid:"));
+	const int lines_before_port = 3;
+	struct stat log;
+
+	server->user = owner ? text_format("%s", owner->pw_name) : NULL;
+	server->in_container = has_own_root(server->pid);
+	server->program = link_of(server->pid, "exe");
+	server->data = link_of(server->pid, "cwd");
+	server->log = link_of(server->pid, "fd/2");
+	if (server->log && (stat(server->log, &log) || !S_ISREG(log.st_mode)))
+		server->log = NULL;
+	server->pinned = strstr(options, "huge_page") || strstr(options, "shared_memory_type");
+
+	for (int i = 0; i < lines_before_port; i++)
+		text_next_line(&lines);
+	server->port = atoi(text_next_line(&lines) ?: "0");
+	server->sockets = text_next_line(&lines);
 }
 
 static pid_t postmaster_of(const struct process *list, int count, pid_t pid)
@@ -105,9 +166,17 @@ int servers_examine(pid_t pid, struct server_facts **servers)
 		for (int i = 0; i < count; i++)
 			server->backends += list[i].parent == server->pid;
 		examine_memory(server);
+		examine_setup(server);
 		server->cgroup = process_cgroup(server->pid);
 		if (server->cgroup)
 			examine_cgroup(server);
 	}
 	return found;
+}
+
+const char *server_as_target(const struct server_facts *server)
+{
+	if (server->unit)
+		return text_format("--unit %s", text_quoted(server->unit));
+	return text_format("--tree %d", server->pid);
 }

@@ -25,6 +25,8 @@ struct request {
 	bool all;
 	bool force;
 	bool no_huge_pages;
+	bool keep;
+	bool long_slice;
 };
 
 int cmd_add(const struct request *request);
@@ -34,12 +36,19 @@ int cmd_enable(const struct request *request);
 int cmd_hook(const struct request *request);
 int cmd_metrics(const struct request *request);
 int cmd_mode(const struct request *request);
+int cmd_profile(const struct request *request);
 int cmd_remove(const struct request *request);
 int cmd_run(const struct request *request);
+int cmd_set(const struct request *request);
 int cmd_stat(const struct request *request);
 int cmd_status(const struct request *request);
+int cmd_trial(const struct request *request);
 
 /* Exits with status 2 unless @text is a whole number from 1 to INT_MAX. */
 int positive_number(const char *what, const char *text);
+
+#define LONGEST_WATCH 300
+/* The request's SECONDS, or @usual. Exits with status 2 if it is out of range. */
+int seconds_to_watch(const struct request *request, int usual, int fewest);
 
 #endif

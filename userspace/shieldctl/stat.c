@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "module.h"
@@ -18,6 +19,7 @@ static const struct {
 } columns[] = {
 	{ "exposed", "exposed " },
 	{ "granted", "granted " },
+	{ "observed", "observed " },
 	{ "denied", "denied_" },
 	{ "kicked", "kicked " },
 	{ "episodes", "episodes " },
@@ -47,24 +49,59 @@ static long long growth(const char *now, const char *before, const char *prefix)
 	return new < old ? new : new - old;
 }
 
-static void print_row(const char *now, const char *before, bool json, bool header)
+static bool is_shown(const char *title, bool observing)
 {
-	long long ended = growth(now, before, "delay_count ");
-	struct json_object *row = json_object_new_object();
+	if (observing)
+		return text_has_line("exposed\nobserved\ndenied\ntime\n", title);
+	return !text_is(title, "observed");
+}
 
+static void print_text(struct json_object *row, bool observing, bool titles)
+{
+	json_object_object_foreach(row, title, value) {
+		if (is_shown(title, observing))
+			printf(" %8s", titles ? title : json_object_get_string(value));
+	}
+	putchar('\n');
+}
+
+/* The first row has no @before, and holds the totals since the module was loaded. */
+static struct json_object *make_row(const char *now, const char *before)
+{
+	struct json_object *row = json_object_new_object();
+	char when[16] = "total";
+	time_t seconds = time(NULL);
+	long long ended;
+
+	if (before)
+		strftime(when, sizeof(when), "%T", localtime(&seconds));
+	else
+		before = "";
 	for (size_t i = 0; i < NR_COLUMNS; i++)
 		put_number(row, columns[i].title, growth(now, before, columns[i].prefix));
+	ended = growth(now, before, "delay_count ");
 	put_number(row, "delay_us",
 		   ended ? growth(now, before, "delay_total_ns ") / ended / 1000 : 0);
+	put_text(row, "time", when);
+	return row;
+}
 
-	if (json)
+static void print_row(struct json_object *row, bool json, bool titles_due)
+{
+	static bool was_observing;
+	char *mode = module_read("mode");
+	bool observing = strstr(mode, "(observe)");
+
+	if (json) {
 		print_result(row, true);
-	for (int line = !header; !json && line < 2; line++) {
-		json_object_object_foreach(row, title, value)
-			printf(" %8s", line ? json_object_get_string(value) : title);
-		putchar('\n');
+	} else {
+		if (titles_due || observing != was_observing)
+			print_text(row, observing, true);
+		print_text(row, observing, false);
 	}
-	fflush(stdout);
+	flush_output();
+	was_observing = observing;
+	free(mode);
 	json_object_put(row);
 }
 
@@ -80,7 +117,7 @@ int cmd_stat(const struct request *request)
 		if (row)
 			sleep(interval);
 		now = module_read("stats");
-		print_row(now, before ?: "", request->json, row % HEADER_EVERY == 0);
+		print_row(make_row(now, before), request->json, row % HEADER_EVERY == 0);
 		free(before);
 		before = now;
 	}

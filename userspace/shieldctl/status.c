@@ -7,20 +7,6 @@
 #include "shieldctl.h"
 #include "text.h"
 
-static const char *why_not_active(const char *status, const char *state)
-{
-	if (!strcmp(state, "idle"))
-		return "nothing is shielded: see 'shieldctl enable'";
-	if (!strcmp(state, "off"))
-		return "the mode is off: see 'shieldctl mode'";
-	if (strcmp(state, "inert"))
-		return NULL;
-	if (text_number(status, "sched_ext "))
-		return "sched_ext is in charge, and it makes no lazy reschedules to move";
-	return text_format("preemption is %s, so there are no lazy reschedules to move",
-			   text_field(status, "preempt "));
-}
-
 static void put_members(struct json_object *result, struct json_object *notes, bool json)
 {
 	char *pids = module_list("pids"), *cgroups = module_list("cgroups"), *line;
@@ -53,7 +39,7 @@ int cmd_status(const struct request *request)
 {
 	struct json_object *result = json_object_new_object(), *notes = json_object_new_array();
 	const char *status = module_read("status"), *state = text_field(status, "state ");
-	const char *why = why_not_active(status, state);
+	const char *why = module_why_not_acting();
 
 	put_text(result, "state", state);
 	put_text(result, "mode", text_field(status, "mode "));
@@ -63,7 +49,11 @@ int cmd_status(const struct request *request)
 	put_number(result, "processes", text_number(status, "processes "));
 	if (why)
 		append_text(notes, why);
+	if (module_clipped())
+		append_text(notes, module_clipped());
 	put_members(result, notes, request->json);
+	if (text_is(state, "idle"))
+		append_text(notes, "nothing is protected: see 'shieldctl enable'");
 	json_object_object_add(result, "notes", notes);
 	print_result(result, request->json);
 	return 0;

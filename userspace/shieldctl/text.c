@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,11 +9,15 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "text.h"
 
 /* doctor reads files that a server's owner controls. */
 #define MAX_TEXT (16 << 20)
+
+#define PLAIN_WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@./-"
+#define LAST_CHARACTER 0x10ffff
 
 static char *format_list(const char *format, va_list args)
 {
@@ -34,16 +39,23 @@ char *text_format(const char *format, ...)
 	return text;
 }
 
+static FILE *start_text(char **text, size_t *len)
+{
+	FILE *out = open_memstream(text, len);
+
+	if (!out)
+		err(1, "open_memstream");
+	return out;
+}
+
 static char *read_and_close(int fd)
 {
 	char *text, chunk[4096];
 	size_t len, total = 0;
-	FILE *out = open_memstream(&text, &len);
+	FILE *out = start_text(&text, &len);
 	ssize_t got = 0;
 	int error;
 
-	if (!out)
-		err(1, "open_memstream");
 	while (total < MAX_TEXT && (got = read(fd, chunk, sizeof(chunk))) > 0)
 		total += fwrite(chunk, 1, got, out);
 	error = errno;
@@ -98,6 +110,68 @@ char *text_from_program(const char *const argv[], bool *succeeded)
 	if (*text && text[strlen(text) - 1] == '\n')
 		text[strlen(text) - 1] = '\0';
 	return text;
+}
+
+char *text_quoted(const char *text)
+{
+	char *quoted;
+	size_t len;
+	FILE *out;
+
+	if (*text && !text[strspn(text, PLAIN_WORD)])
+		return text_format("%s", text);
+	out = start_text(&quoted, &len);
+	fputc('\'', out);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*text, out);
+	}
+	fputc('\'', out);
+	fclose(out);
+	return quoted;
+}
+
+/* main() has chosen a UTF-8 locale. */
+char *text_valid(const char *text)
+{
+	char *valid;
+	size_t len;
+	FILE *out = start_text(&valid, &len);
+
+	while (*text) {
+		wchar_t character;
+		int bytes = mbtowc(&character, text, MB_CUR_MAX);
+
+		if (bytes > 0 && character <= LAST_CHARACTER) {
+			text += fwrite(text, 1, bytes, out);
+		} else {
+			fprintf(out, "\\x%02x", (unsigned char)*text);
+			text++;
+		}
+	}
+	fclose(out);
+	return valid;
+}
+
+char *text_printable(const char *text)
+{
+	char *printable = text_valid(text);
+
+	for (char *c = printable; *c; c++)
+		*c = iscntrl((unsigned char)*c) ? '?' : *c;
+	return printable;
+}
+
+bool text_is(const char *text, const char *value)
+{
+	return text && !strcmp(text, value);
+}
+
+bool text_starts(const char *text, const char *start)
+{
+	return text && !strncmp(text, start, strlen(start));
 }
 
 static const char *after(const char *text, const char *line_start)

@@ -75,3 +75,8 @@ void unit_reload(void)
 	if (!access("/run/systemd/system", F_OK))
 		ask_systemd(argv);
 }
+
+bool unit_is_postgresql(const char *name)
+{
+	return text_starts(name, "postgres") || text_starts(name, "edb-as");
+}

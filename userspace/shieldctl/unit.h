@@ -3,6 +3,8 @@
 #ifndef SHIELDCTL_UNIT_H
 #define SHIELDCTL_UNIT_H
 
+#include <stdbool.h>
+
 struct unit {
 	char *name;
 	char *cgroup;	/* NULL unless it is running */
@@ -15,5 +17,8 @@ struct unit {
  */
 void unit_resolve(const char *name, struct unit **list);
 void unit_reload(void);
+
+/* Whether a unit is the server's own, by its name, and not a supervisor's. */
+bool unit_is_postgresql(const char *name);
 
 #endif

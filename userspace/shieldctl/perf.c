@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "packages.h"
+#include "perf.h"
+#include "text.h"
+
+/* Not a multiple of any tick. */
+#define CPU_HZ		199
+/* A short count of each tracepoint sets its period, so as to take this many samples a second. */
+#define SAMPLE_HZ	500
+#define PILOT_SECONDS	0.1
+#define MAX_RECORDING	"512M"
+
+/* Enough of the stack to get from the C library's sleep to the lock's user. */
+#define UNWIND		",call-graph=dwarf,stack-size=768"
+#define MAX_WORDS	64
+
+static struct source {
+	enum event_kind kind;
+	const char *name, *terms, *filter;
+	long long period;	/* 0: not recorded */
+} sources[] = {
+	{ EVENT_SLEEP, "syscalls:sys_enter_clock_nanosleep", .terms = UNWIND },
+	{ EVENT_SLEEP, "syscalls:sys_enter_nanosleep", .terms = UNWIND },
+	/* PostgreSQL 15 and earlier sleep in a select() on no files. */
+	{ EVENT_SLEEP, "syscalls:sys_enter_pselect6", .terms = UNWIND, .filter = "n == 0" },
+#ifdef __x86_64__
+	{ EVENT_SLEEP, "syscalls:sys_enter_select", .terms = UNWIND, .filter = "n == 0" },
+#endif
+	{ EVENT_YIELD, "syscalls:sys_enter_sched_yield", .terms = UNWIND },
+	{ EVENT_EXPOSE, "preempt_shield:shield_expose", .terms = ",call-graph=fp,max-stack=2" },
+	{}
+};
+
+struct command {
+	const char *words[MAX_WORDS];
+	int count;
+};
+
+struct child {
+	pid_t pid;
+	int to, from;	/* its stdin and stdout */
+	int said;	/* a file with its stderr */
+};
+
+static struct child recorder;
+/* A file with no name, so that nothing is left however we end. */
+static const char *recording;
+static bool lost;
+
+double monotonic_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+/* Add an option, and its value unless that is NULL. */
+static void add(struct command *command, const char *option, const char *value)
+{
+	command->words[command->count++] = option;
+	if (value)
+		command->words[command->count++] = value;
+}
+
+static struct command perf_command(const char *words)
+{
+	struct command command = { { "perf" }, 1 };
+
+	for (char *rest = text_format("%s", words); rest;)
+		add(&command, strsep(&rest, " "), NULL);
+	return command;
+}
+
+static struct child spawn(const struct command *command)
+{
+	struct child child = { .said = memfd_create("perf", MFD_CLOEXEC) };
+	int in[2], out[2];
+
+	if (child.said < 0 || pipe2(in, O_CLOEXEC) || pipe2(out, O_CLOEXEC))
+		err(1, "cannot start perf");
+	child.pid = fork();
+	if (child.pid < 0)
+		err(1, "cannot start perf");
+	if (!child.pid) {
+		dup2(in[0], STDIN_FILENO);
+		dup2(out[1], STDOUT_FILENO);
+		dup2(child.said, STDERR_FILENO);
+		/* No settings of the user's, and no symbols from the network. */
+		setenv("PERF_CONFIG", "/dev/null", 1);
+		setenv("DEBUGINFOD_URLS", "", 1);
+		setenv("LC_ALL", "C", 1);
+		execvp("perf", (char *const *)command->words);
+		_exit(127);
+	}
+	close(in[0]);
+	close(out[1]);
+	child.to = in[1];
+	child.from = out[0];
+	return child;
+}
+
+/* Returns what it wrote to stderr. */
+static char *finish(struct child *child)
+{
+	static char said[1 << 14];
+	ssize_t len;
+	int status;
+
+	close(child->to);
+	waitpid(child->pid, &status, 0);
+	len = pread(child->said, said, sizeof(said) - 1, 0);
+	said[len < 0 ? 0 : len] = '\0';
+	if (status)
+		errx(1, "perf failed; it needs tracefs and the system calls' tracepoints:\n%s",
+		     said);
+	return said;
+}
+
+void perf_require(void)
+{
+	static const char *const argv[] = { "perf", "version", NULL };
+	bool works;
+
+	if (geteuid())
+		errx(1, "only root can watch other processes: use sudo");
+	text_from_program(argv, &works);
+	if (!works)
+		errx(1, "this needs perf: run '%s'", packages_for_perf());
+}
+
+static void add_source(struct command *command, const struct source *source, const char *event)
+{
+	add(command, "-e", event);
+	if (source->filter)
+		add(command, "--filter", source->filter);
+}
+
+static struct source *source_named_in(const char *text)
+{
+	for (struct source *source = sources; source->name; source++) {
+		if (strstr(text, source->name))
+			return source;
+	}
+	return NULL;
+}
+
+static void choose_periods(bool exposures)
+{
+	struct command command = perf_command("stat -a -x,");
+	struct child counter;
+	char *counts, *line;
+
+	for (struct source *source = sources; source->name; source++) {
+		source->period = exposures || source->kind != EVENT_EXPOSE;
+		if (source->period)
+			add_source(&command, source, source->name);
+	}
+	add(&command, "sleep", text_format("%g", PILOT_SECONDS));
+	counter = spawn(&command);
+	for (counts = finish(&counter); (line = text_next_line(&counts));) {
+		struct source *source = source_named_in(line);
+
+		if (source)
+			source->period += atoll(line) / PILOT_SECONDS / SAMPLE_HZ;
+	}
+}
+
+void perf_start(bool exposures)
+{
+	struct command command = perf_command("record -a -k CLOCK_MONOTONIC --user-callchains "
+		"--no-buildid --no-buildid-cache --no-bpf-event --max-size " MAX_RECORDING);
+	FILE *file = tmpfile();
+	char echo;
+
+	if (!file)
+		err(1, "cannot make a temporary file");
+	recording = text_format("/proc/self/fd/%d", fileno(file));
+	choose_periods(exposures);
+
+	add(&command, "-o", recording);
+	add(&command, "-e", text_format("cpu-clock/freq=%d/I", CPU_HZ));
+	for (const struct source *source = sources; source->name; source++) {
+		if (source->period)
+			add_source(&command, source, text_format("%s/period=%lld%s/", source->name,
+								 source->period, source->terms));
+	}
+	/* perf starts cat when it is ready, and stops when cat's input ends. */
+	add(&command, "cat", NULL);
+	recorder = spawn(&command);
+	signal(SIGPIPE, SIG_IGN);
+	if (write(recorder.to, "\n", 1) != 1 || read(recorder.from, &echo, 1) != 1)
+		errx(1, "perf stopped at once:\n%s", finish(&recorder));
+	signal(SIGPIPE, SIG_DFL);
+}
+
+void perf_stop(void)
+{
+	const char *said = finish(&recorder);
+
+	if (strstr(said, "size limit reached"))
+		errx(1, "the recording passed its limit of " MAX_RECORDING "B: take fewer seconds");
+	lost = strstr(said, " lost ");
+}
+
+bool perf_lost_events(void)
+{
+	return lost;
+}
+
+/* A frame reads "ADDRESS FUNCTION (FILE+0xOFFSET)". */
+static void parse_frame(char *text, struct event *event)
+{
+	struct frame *frame = &event->frames[event->nr_frames];
+	char *function, *file = strstr(text, " (/") ?: strstr(text, " (["), *offset;
+
+	if (!file || event->nr_frames == MAX_FRAMES)
+		return;
+	*file = '\0';
+	file += strlen(" (");
+	offset = strrchr(file, '+');
+	frame->offset = offset ? strtoll(offset + 1, NULL, 16) : 0;
+	*(offset ?: strrchr(file, ')') ?: file) = '\0';
+	strtoull(text, &function, 16);
+	function += strspn(function, " ");
+	snprintf(frame->function, sizeof(frame->function), "%s",
+		 text_is(function, "[unknown]") ? "" : function);
+	snprintf(frame->file, sizeof(frame->file), "%s", file);
+	event->nr_frames++;
+}
+
+/* An event reads "PID TIME: NAME:", and then has a frame, or one on each line that follows. */
+static bool parse_event(char *line, struct event *event)
+{
+	const struct source *source;
+	char name[256];
+	int end;
+
+	event->nr_frames = 0;
+	if (sscanf(line, "%d %lf: %255s%n", &event->pid, &event->time, name, &end) != 3)
+		return false;
+	if (sscanf(name, "PERF_RECORD_FORK(%d:%*d):(%d:", &event->child, &event->pid) == 2) {
+		event->kind = EVENT_FORK;
+		return true;
+	}
+
+	source = source_named_in(name);
+	if (!source && !text_starts(name, "cpu-clock"))
+		return false;
+	event->kind = source ? source->kind : EVENT_CPU;
+	event->weight = source ? source->period : 1.0 / CPU_HZ;
+	parse_frame(line + end, event);
+	return true;
+}
+
+void perf_replay(void (*take)(const struct event *event, void *context), void *context)
+{
+	struct command command = perf_command("script -F pid,time,event,ip,sym,dso,dsoff "
+					      "--show-task-events --no-inline");
+	static struct event event;
+	bool pending = false;
+	struct child reader;
+	char *line = NULL;
+	size_t size;
+	FILE *lines;
+
+	add(&command, "--max-stack", text_format("%d", MAX_FRAMES));
+	add(&command, "-i", recording);
+	reader = spawn(&command);
+	lines = fdopen(reader.from, "r");
+	while (lines && getline(&line, &size, lines) > 0) {
+		if (*line == '\t') {
+			parse_frame(line, &event);
+			continue;
+		}
+		if (pending)
+			take(&event, context);
+		pending = parse_event(line, &event);
+	}
+	if (pending)
+		take(&event, context);
+	lost |= !!strstr(finish(&reader), " lost ");
+}
