@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
+from benchmarks.real_server import CURRENT
+from benchmarks.servers import Server
 from testbed import cache, products, roots
 from testbed.arch import native
 from testbed.guest import LOAD, Guest
@@ -41,6 +43,20 @@ def _in_guest(about: str, guest: Guest, script: str) -> Job:
 def _pytest(*names: str) -> str:
     return PYTEST + "".join(f" selftests/tools/guest/test_{name}.py"
                             for name in names)
+
+
+def _simulated_pytest(about: str, name: str,
+                      server: Server | None = None) -> Job:
+    def run() -> Score:
+        # pytest is plain Python, so an arm64 guest can use the toolbox's.
+        packages = (roots.userland(native()) /
+                    "tree/usr/lib/python3/dist-packages")
+        guest = Guest(KERNELS["7.0-arm64"], lockstep=Model(), timeout=0, env={
+            "PYTHONPATH": str(packages), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+        data = server.copy_data_in() if server else "true"
+        return score.in_guest(guest, f"{data}; {_pytest(name)} -s")
+
+    return Job(about, run)
 
 
 def _host() -> Score:
@@ -125,6 +141,7 @@ CI = {
         "shieldctl, ab, interrupted selftests and the released names",
         Guest(KERNELS["7.0"]),
         _pytest("shieldctl", "doctor", "ab", "selftests", "released_names")),
+    "live": _simulated_pytest("profile and trial, on clocksweep", "live"),
     "7.0-debug": _in_guest(
         "the kselftests under lockdep, KASAN and kmemleak",
         Guest(KERNELS["7.0-debug"]),
@@ -145,6 +162,15 @@ ALL = {
         "the bounds on a neighbour's wait, on arm64",
         Guest(KERNELS["stock-arm64"], cpus=1, icount=True),
         kselftests("latency")),
+    "live-null": _simulated_pytest("20 trials with nothing to fix",
+                                   "live_null"),
+    "live-postgresql": _simulated_pytest(
+        "profile and trial, on PostgreSQL", "live_postgresql", CURRENT),
+    "remedies": _in_guest("following doctor's advice", Guest(KERNELS["7.0"]),
+                          _pytest("remedies")),
+    "units": _in_guest("shieldctl under systemd",
+                       Guest(KERNELS["stock"], systemd=True),
+                       _pytest("units")),
     "front-door": _front_door(
         "the README's first commands, with headers only and no cache",
         "stock"),

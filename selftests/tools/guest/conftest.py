@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """These tests change the kernel's settings: they are for a guest alone."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,6 +11,11 @@ import time
 from pathlib import Path
 
 import pytest
+
+POOL = Path("/proc/sys/vm/nr_hugepages")
+THP = Path("/sys/kernel/mm/transparent_hugepage/shmem_enabled")
+# Made by Debian's package when the userland was built.
+DATA = Path("/var/lib/postgresql/17/main")
 
 if not Path("/testbed/job").exists():
     pytest.exit("run these through scripts/suite", 2)
@@ -74,3 +80,41 @@ def cgroup():
     yield path
     if path.exists():
         path.rmdir()
+
+
+@pytest.fixture
+def follow(run, ctl):
+    """Run the commands of one of doctor's remedies, to the letter."""
+    def follow(name, *options):
+        remedy, = [one for one in ctl("doctor", *options)["remedies"]
+                   if one["name"] == name]
+        return run("sh", "-ec", "\n".join(remedy["commands"]), cwd="/").stdout
+    return follow
+
+
+@pytest.fixture
+def server(run, open_folder):
+    """A small PostgreSQL on port 5499, for a with block."""
+    data = open_folder / "the data"
+    run("cp", "-a", DATA, data)
+    (data / "pg_hba.conf").write_text("local all all trust")
+    (data / "pg_ident.conf").touch()
+    thp_before = THP.read_text().partition("[")[2].partition("]")[0]
+
+    @contextlib.contextmanager
+    def server(huge_pages, *settings, program=None):
+        (data / "postgresql.conf").write_text("\n".join([
+            f"huge_pages={huge_pages}", "shared_buffers=256MB", "port=5499",
+            "listen_addresses=''", "unix_socket_directories='/tmp'",
+            *settings]))
+        pg_ctl = ["pg_ctl", "-D", data, "-l", data / "log"]
+        run(*pg_ctl, "start", *(["-p", program] if program else []),
+            user="postgres", cwd="/")
+        try:
+            yield int((data / "postmaster.pid").read_text().split()[0])
+        finally:
+            run(*pg_ctl, "stop", "-mi", user="postgres", cwd="/")
+
+    yield server
+    POOL.write_text("0")
+    THP.write_text(thp_before)

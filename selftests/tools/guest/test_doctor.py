@@ -1,44 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-import contextlib
 import os
 from pathlib import Path
 
 import pytest
 
-POOL = Path("/proc/sys/vm/nr_hugepages")
+PREEMPT = Path("/sys/kernel/debug/sched/preempt")
 OLD_KERNEL = int(os.uname().release.split(".")[0]) < 7
-# Made by Debian's package when the userland was built.
-DATA = Path("/var/lib/postgresql/17/main")
 
 
 def on_7(verdict):
     return "not affected" if OLD_KERNEL else verdict
 
 
-@pytest.fixture
-def server(run, open_folder):
-    data = open_folder / "data"
-    run("cp", "-a", DATA, data)
-    for name in ("postgresql.conf", "pg_hba.conf", "pg_ident.conf"):
-        (data / name).write_text("local all all trust" * ("hba" in name))
-
-    @contextlib.contextmanager
-    def server(huge_pages):
-        pg_ctl = ["pg_ctl", "-D", data, "-l", data / "log"]
-        run(*pg_ctl, "start", "-o", f"-c huge_pages={huge_pages} -c "
-            "shared_buffers=256MB -c listen_addresses= -k /tmp",
-            user="postgres", cwd="/")
-        try:
-            yield int((data / "postmaster.pid").read_text().split()[0])
-        finally:
-            run(*pg_ctl, "stop", "-mi", user="postgres", cwd="/")
-
-    yield server
-    POOL.write_text("0")
-
-
 def test_no_server(run, ctl):
-    assert ctl("doctor")["verdict"] == "not affected"
+    assert ctl("doctor")["verdict"] == on_7("cannot tell")
     assert "not PostgreSQL" in run("shieldctl", "doctor", "--pid", 1,
                                    status=1).stderr
 
@@ -54,7 +29,7 @@ def test_small_pages(ctl, server, released, setting):
     assert 256 < one["shared_mb"] < 320 and one["backends"] >= 4
     assert found["verdict"] == on_7("use huge pages")
     assert unable["verdict"] == on_7("try the shield")
-    assert OLD_KERNEL or unable["next"] == f"shieldctl add --tree {pid}"
+    assert OLD_KERNEL or unable["next"] == f"shieldctl profile --tree {pid}"
 
 
 def test_following_the_advice_cures_it(run, ctl, server):
@@ -77,17 +52,16 @@ def test_without_root(ctl, server):
 
 
 def test_preemption_mode_and_quota(ctl, server):
-    preempt = Path("/sys/kernel/debug/sched/preempt")
     booted = ctl("doctor")["preempt"]
-    assert f"({booted})" in preempt.read_text()
+    assert f"({booted})" in PREEMPT.read_text()
     cgroups = Path("/sys/fs/cgroup")
     (cgroups / "cgroup.subtree_control").write_text("+cpu")
     (cgroups / "quota").mkdir()
     (cgroups / "quota/cpu.max").write_text("150000 100000")
     with server("off") as pid:
         (cgroups / "quota/cgroup.procs").write_text(str(pid))
-        preempt.write_text("full")
+        PREEMPT.write_text("full")
         found = ctl("doctor")
-        preempt.write_text(booted)
+        PREEMPT.write_text(booted)
     assert (found["preempt"], found["verdict"]) == ("full", "not affected")
     assert found["servers"][0]["cpu_quota"] == "1.5 CPUs"

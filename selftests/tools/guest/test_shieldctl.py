@@ -115,3 +115,110 @@ def test_documented_perf_command_names_the_function(run, top, shield,
     run("sh", "-c", record.replace("sleep 10", workload), cwd=tmp_path)
     busiest = run("sh", "-c", script, cwd=tmp_path).stdout.splitlines()[0]
     assert busiest.split()[-1] == "from_freelist"
+
+
+@pytest.fixture
+def make_cgroup():
+    made = []
+
+    def make_cgroup(name):
+        made.append(Path("/sys/fs/cgroup", name))
+        made[-1].mkdir()
+        return made[-1]
+
+    yield make_cgroup
+    for path in made:
+        if path.exists():
+            path.rmdir()
+
+
+def test_failure_changes_nothing(run, ctl, shield, make_cgroup):
+    paths = [make_cgroup(f"db{number}") for number in range(65)]
+    ctl("add", *(f"--cgroup=/{path.name}" for path in paths[:63]))
+    paths[1].rmdir()
+    before = ctl("status")
+    for words in ("add /db0/ /missing", "add //db0/ /db63 /db64",
+                  "remove /db1 /db0/ /missing"):
+        command, *cgroups = words.split()
+        run("shieldctl", command, *(f"--cgroup={one}" for one in cgroups),
+            status=1)
+        assert ctl("status") == before
+
+
+def test_failure_does_not_load_the_module(run):
+    assert "no such cgroup" in run("shieldctl", "add", "--cgroup", "/missing",
+                                   status=1).stderr
+
+
+def test_odd_cgroup_names(ctl, shield, make_cgroup):
+    for name in ("trail", "trail ", "caf\udce9"):
+        make_cgroup(name)
+    ctl("add", "--cgroup", "/trail ", "--cgroup", "/caf\udce9")
+    assert [one["path"] for one in ctl("status")["cgroups"]] == [
+        "/trail ", "/caf\\xe9"]
+    ctl("remove", "--cgroup", "/trail ", "--cgroup", "/caf\udce9")
+    assert ctl("status")["cgroups"] == []
+
+
+def test_stale_cgroups_protect_nothing(run, ctl, shield, make_cgroup):
+    paths = [make_cgroup(f"{number}{'x' * 200}") for number in range(64)]
+    ctl("add", *(f"--cgroup={path}" for path in paths))
+    for path in paths:
+        path.rmdir()
+    assert ctl("status")["state"] == "idle"
+    metrics = run("unshare", "-m", "sh", "-c",
+                  "umount /sys/kernel/debug && shieldctl metrics").stdout
+    assert "_stale_cgroups 64\n" in metrics and "_active 0\n" in metrics
+
+
+def test_force_and_remove_all(ctl, shield, cgroup):
+    ctl("add", "--pid", 1, "--force", "--cgroup", cgroup)
+    assert 1 in ctl("status")["pids"]
+    assert ctl("remove", "--all") == {"removed": "all"}
+    assert ctl("status")["pids"] == ctl("status")["cgroups"] == []
+
+
+def test_observe_is_not_called_shielded(run, ctl, shield, cgroup):
+    ctl("set", "mode=observe")
+    done = run("shieldctl", "add", "--cgroup", cgroup)
+    assert "shielded" not in done.stdout and "held back" in done.stderr
+    assert "held back" in ctl("status")["notes"][0]
+    titles, total, later = map(str.split, run("shieldctl", "stat", 1, 2)
+                               .stdout.splitlines())
+    assert titles == ["exposed", "observed", "denied", "time"]
+    assert total[-1] == "total" and re.fullmatch(r"\d\d:\d\d:\d\d", later[-1])
+
+
+def test_set(run, ctl, shield):
+    assert ctl("set", "mode=eager", "grace_us=300") == {
+        "mode": "eager", "grace_us": 300, "max_us": 250, "kept": False}
+    assert "clipped to 250" in ctl("status")["notes"][0]
+    run("shieldctl", "set", "mode=off", "max_us=2001", status=2)
+    assert ctl("mode") == {"mode": "eager"}
+
+
+@pytest.mark.parametrize("command", ["stat", "stat 1", "metrics", "--help"])
+def test_lost_output_is_a_failure(run, shield, command):
+    run("sh", "-c", f"shieldctl {command} >/dev/full", status=1, timeout=60)
+
+
+def test_a_security_modules_refusal(run, shield):
+    said = run("strace", "-qo", "/dev/null", "-P", shield / "mode", "-e",
+               "inject=write:error=EACCES", "shieldctl", "mode", "grace",
+               status=1).stderr
+    assert "security module" in said and "eager" in said and "sudo" not in said
+
+
+def test_long_slice(run, ctl, shield, spawn):
+    def slice_ms(pid):
+        return int(re.search(r"se.slice\s*:\s*(\d+)",
+                             Path(f"/proc/{pid}/sched").read_text())[1]) / 1e6
+
+    pid = spawn("nice", "sleep", "100").pid
+    usual = slice_ms(pid)
+    ctl("add", "--pid", pid, "--long-slice")
+    assert slice_ms(pid) > 99 and os.getpriority(os.PRIO_PROCESS, pid) == 10
+    ctl("remove", "--pid", pid)
+    assert slice_ms(pid) == usual
+    assert "99999000" in run("shieldctl", "run", "--long-slice", "cat",
+                             "/proc/self/sched").stdout

@@ -7,7 +7,10 @@ import pytest
     ["mode", "fast"], ["stat", "0"], ["status", "--pid", "5"], ["run"],
     ["remove", "--all", "--pid", "5"], ["add", "--unit", "post*"],
     ["enable"], ["disable"], ["remove"], ["add", "--all"], ["hook"],
-    ["stat", "1", "2", "3"], ["metrics", "--json"]])
+    ["stat", "1", "2", "3"], ["metrics", "--json"], ["set"], ["set", "mode"],
+    ["set", "speed=1"], ["set", "grace_us=4"], ["set", "grace_us=5x"],
+    ["set", "mode=fast"], ["trial", "1"], ["profile", "301"],
+    ["profile", "1.5"], ["add", "--cgroup", "/a\nb"]])
 def test_bad_usage(run, programs, args):
     assert run(programs / "shieldctl", *args, status=2).stderr
 

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""profile and trial on PostgreSQL under pgbench, in simulated time."""
+
+import contextlib
+import time
+from pathlib import Path
+
+import pytest
+
+POOL = Path("/proc/sys/vm/nr_hugepages")
+CLIENT = ("-h", "/tmp", "-U", "ab", "postgres")
+
+
+@pytest.fixture
+def cluster(run):
+    data, = Path("/tmp/data").glob("ab-clusters/main/*/template")
+    run("chown", "-R", "postgres", "/tmp/data")
+
+    @contextlib.contextmanager
+    def cluster(settings=""):
+        pg_ctl = ["pg_ctl", "-D", data, "-l", data / "log"]
+        run(*pg_ctl, "start", "-o", "-k /tmp -c listen_addresses= "
+            f"-c shared_buffers=1GB -c huge_pages=off {settings}",
+            user="postgres", cwd="/")
+        try:
+            yield
+        finally:
+            run(*pg_ctl, "stop", "-mi", user="postgres", cwd="/")
+    return cluster
+
+
+@pytest.fixture
+def load(spawn):
+    def load():
+        spawn("pgbench", "-nS", "-M", "prepared", "-c", 64, "-T", 600, *CLIENT)
+        time.sleep(0.5)
+    return load
+
+
+def check_nothing_to_fix(ctl, verdict):
+    assert ctl("profile", 1)["verdict"] == verdict
+    assert ctl("trial", 2)["verdict"] in ("no effect", "cannot tell")
+
+
+def test_cold_pool(ctl, shield, cluster, load):
+    with cluster():
+        load()
+        found = ctl("profile", 1)
+    print(found)
+    assert found["verdict"] == "contended"
+    assert "StrategyGetBuffer" in [one["name"] for one in found["functions"]]
+    assert found["waiters"][0]["lock"] == "buffer_strategy_lock"
+
+    with cluster():
+        load()
+        tried = ctl("trial", 4)
+    print(tried)
+    assert tried["verdict"] == "helps"
+
+
+def test_prewarmed(run, ctl, shield, cluster, load):
+    with cluster():
+        run("psql", *CLIENT, "-c", "CREATE EXTENSION pg_prewarm; SELECT "
+            "pg_prewarm('pgbench_accounts'), "
+            "pg_prewarm('pgbench_accounts_pkey')")
+        load()
+        check_nothing_to_fix(ctl, "not contended")
+
+
+def test_huge_pages(ctl, shield, cluster, load):
+    POOL.write_text("600")
+    with cluster("-c huge_pages=on"):
+        load()
+        check_nothing_to_fix(ctl, "not contended")
+    POOL.write_text("0")
+
+
+def test_idle(ctl, shield, cluster):
+    with cluster():
+        check_nothing_to_fix(ctl, "cannot tell")
+
+
+def test_only_vacuuming(ctl, shield, cluster, spawn):
+    with cluster("-c vacuum_cost_delay=1ms -c vacuum_cost_limit=40"):
+        vacuum = spawn("psql", *CLIENT, *20 * [
+            "-c", "VACUUM (DISABLE_PAGE_SKIPPING) pgbench_accounts"])
+        check_nothing_to_fix(ctl, "not contended")
+        assert vacuum.poll() is None

@@ -1,0 +1,197 @@
+# SPDX-License-Identifier: GPL-2.0
+"""shieldctl with real systemd, and with a module that modprobe finds."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+UNITS = Path("/etc/systemd/system")
+LOADED = Path("/sys/module/preempt_shield")
+CLUSTER = "postgresql@17-main.service"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed(run):
+    shutil.copy(shutil.which("shieldctl"), "/usr/local/bin")
+    os.environ["PATH"] = "/usr/local/bin:" + os.environ["PATH"]
+    shutil.copy(os.environ["PREEMPT_SHIELD_KO"],
+                Path("/lib/modules", os.uname().release))
+    run("depmod")
+
+
+@pytest.fixture(autouse=True)
+def tidy(run):
+    yield
+    run("shieldctl", "disable", "--all")
+    if LOADED.exists():
+        run("rmmod", "preempt_shield")
+
+
+@pytest.fixture
+def service(run):
+    names = []
+
+    def service(name, *lines, command="sleep 1000"):
+        (UNITS / f"{name}.service").write_text("\n".join([
+            "[Unit]", "DefaultDependencies=no", "[Service]",
+            f"ExecStart={command}", *lines]))
+        run("systemctl", "start", name)
+        names.append(name)
+        return name
+
+    yield service
+    for name in names:
+        run("systemctl", "stop", name)
+
+
+@pytest.fixture
+def members(ctl):
+    return lambda: [(one["path"].removeprefix("/system.slice/"), one["stale"])
+                    for one in ctl("status")["cgroups"]]
+
+
+def test_enable_and_disable(run, service, members):
+    name = service("db")
+    assert "shielded now" in run("shieldctl", "enable", "--unit", name).stdout
+    run("systemctl", "restart", name)
+    assert members() == [("db.service", False)]
+    run("shieldctl", "disable", "--unit", name)
+    run("systemctl", "restart", name)
+    assert members() == [] and not (UNITS / "db.service.d").exists()
+    run("shieldctl", "disable", "--unit", name, status=1)
+
+
+def test_the_first_releases_drop_in_still_works(run, service, members):
+    (UNITS / "old.service.d").mkdir()
+    (UNITS / "old.service.d/50-preempt-shield.conf").write_text(
+        "[Service]\nExecStartPre=-+/usr/local/bin/shieldctl hook start\n"
+        "ExecStopPost=-+/usr/local/bin/shieldctl hook stop\n")
+    name = service("old")
+    assert members() == [("old.service", False)]
+    run("systemctl", "stop", name)
+    assert members() == []
+
+
+def test_enable_with_a_long_slice(run, service):
+    def has_long_slice():
+        pid = run("systemctl", "show", "-PMainPID", name).stdout.strip()
+        return "99999000" in Path(f"/proc/{pid}/sched").read_text()
+
+    name = service("sliced")
+    run("shieldctl", "enable", "--unit", name, "--long-slice")
+    assert has_long_slice()
+    run("systemctl", "restart", name)
+    assert has_long_slice()
+    run("shieldctl", "disable", "--unit", name)
+    assert not has_long_slice()
+
+
+def test_enable_in_observe(run, service):
+    run("shieldctl", "mode", "observe")
+    said = run("shieldctl", "enable", "--unit", service("db")).stdout
+    assert "nothing is held back" in said and "shielded" not in said
+
+
+def test_enable_refuses_a_program_that_a_user_can_change(run, service,
+                                                         open_folder):
+    program = shutil.copy("/usr/local/bin/shieldctl", open_folder)
+    assert "make install" in run(program, "enable", "--unit", service("db"),
+                                 status=1).stderr
+    assert not LOADED.exists() and not (UNITS / "db.service.d").exists()
+
+
+def test_failed_enable_changes_nothing(run, service, members):
+    run("modprobe", "preempt_shield")
+    names = [service(name) for name in ("one", "two", "three")]
+    (UNITS / "two.service.d").touch()
+    run("shieldctl", "enable", *(f"--unit={name}" for name in names), status=1)
+    (UNITS / "two.service.d").unlink()
+    assert members() == [] and not list(UNITS.glob("[ot]*.service.d"))
+
+
+def test_four_at_once(service, members):
+    command = ["shieldctl", "enable", "--unit", service("db")]
+    children = [subprocess.Popen(command) for _ in range(4)]
+    assert [child.wait() for child in children] == [0] * 4
+    assert os.listdir(UNITS / "db.service.d") == ["50-preempt-shield.conf"]
+
+
+def test_a_server_that_outlives_its_unit(run, service, members):
+    name = service("loose", "KillMode=process",
+                   command="sh -c 'sleep 999 & exec sleep 1000'")
+    run("shieldctl", "enable", "--unit", name)
+    run("systemctl", "stop", name)
+    assert members() == [("loose.service", False)]
+    run("pkill", "-fx", "sleep 999")
+
+
+def test_add_and_then_a_stop(run, ctl, service, members):
+    name = service("db")
+    ctl("add", "--unit", name)
+    assert members() == [("db.service", False)]
+    run("systemctl", "stop", name)
+    status = ctl("status")
+    assert status["state"] == "idle"
+    assert "nothing is protected" in status["notes"][-1]
+    ctl("remove", "--unit", name)
+    assert members() == []
+
+
+def test_disable_all_with_an_escaped_name(run, service, members):
+    run("shieldctl", "enable", "--unit", service("cpu"))
+    assert members() == [("_cpu.service", False)]
+    run("shieldctl", "disable", "--all")
+    assert members() == []
+
+
+def test_a_supervisor_runs_the_server(run, ctl, service, until):
+    run("systemctl", "stop", CLUSTER)
+    name = service("supervisor", "User=postgres", command=(
+        "/usr/lib/postgresql/17/bin/postgres -k /tmp "
+        "-D /etc/postgresql/17/main -c external_pid_file="))
+    until(lambda: ctl("doctor")["servers"])
+    assert "supervisor.service runs" in run(
+        "shieldctl", "enable", "--unit", CLUSTER, status=1).stderr
+    run("shieldctl", "enable", "--unit", CLUSTER, "--force")
+    run("shieldctl", "enable", "--unit", name)
+
+
+def test_kept_settings_and_a_bad_one(run, ctl):
+    kept = Path("/etc/modprobe.d/zz-preempt_shield.conf")
+    ctl("set", "grace_us=70", "--keep")
+    ctl("set", "mode=eager", "--keep")
+    ctl("set", "max_us=300")
+    run("rmmod", "preempt_shield")
+    run("modprobe", "preempt_shield")
+    assert {"grace_us": 70, "mode": "eager", "max_us": 250}.items() <= ctl(
+        "status").items()
+
+    run("rmmod", "preempt_shield")
+    kept.write_text("options preempt_shield grace_us=3000\n")
+    said = run("shieldctl", "run", "true", status=1).stderr
+    kept.unlink()
+    assert "grace_us=3000" in said and "headers" not in said
+
+
+def test_following_doctor_for_a_packaged_server(run, ctl, follow):
+    run("systemctl", "restart", CLUSTER)
+    follow("huge pages")
+    assert ctl("doctor")["servers"][0]["pages"] == "huge"
+    run("systemctl", "stop", CLUSTER)
+    run("sysctl", "vm.nr_hugepages=0")
+    Path("/var/lib/postgresql/17/main/postgresql.auto.conf").write_text("")
+
+
+def test_doctor_names_a_cgroups_limit(run, ctl, follow):
+    run("systemctl", "restart", CLUSTER)
+    Path("/sys/fs/cgroup/cgroup.subtree_control").write_text("+hugetlb")
+    Path("/sys/fs/cgroup/system.slice/hugetlb.2MB.max").write_text("64M")
+    found = ctl("doctor")
+    assert "system.slice/hugetlb.2MB.max allows 64 MB" in found["reason"]
+    assert "huge pages" not in [one["name"] for one in found["remedies"]]
+    follow("transparent huge pages")
+    assert ctl("doctor")["servers"][0]["pages"] == "thp"
+    run("systemctl", "stop", CLUSTER)
