@@ -15,19 +15,20 @@
 
 /* Not a multiple of any tick. */
 #define CPU_HZ		199
-/* A short count of each tracepoint sets its period, so as to take this many samples a second. */
-#define SAMPLE_HZ	500
+/* A short count of the tracepoints sets their period, so as to take this many samples a second. */
+#define SAMPLE_HZ	1000
+/* An exposure has no stack to unwind, so it costs this share of a sleep. */
+#define EXPOSURE_COST	0.1
 #define PILOT_SECONDS	0.1
 #define MAX_RECORDING	"512M"
 
 /* Enough of the stack to get from the C library's sleep to the lock's user. */
-#define UNWIND		",call-graph=dwarf,stack-size=768"
+#define UNWIND		"call-graph=dwarf,stack-size=768"
 #define MAX_WORDS	64
 
-static struct source {
+static const struct source {
 	enum event_kind kind;
 	const char *name, *terms, *filter;
-	long long period;	/* 0: not recorded */
 } sources[] = {
 	{ EVENT_SLEEP, "syscalls:sys_enter_clock_nanosleep", .terms = UNWIND },
 	{ EVENT_SLEEP, "syscalls:sys_enter_nanosleep", .terms = UNWIND },
@@ -37,7 +38,7 @@ static struct source {
 	{ EVENT_SLEEP, "syscalls:sys_enter_select", .terms = UNWIND, .filter = "n == 0" },
 #endif
 	{ EVENT_YIELD, "syscalls:sys_enter_sched_yield", .terms = UNWIND },
-	{ EVENT_EXPOSE, "preempt_shield:shield_expose", .terms = ",call-graph=fp,max-stack=2" },
+	{ EVENT_EXPOSE, "preempt_shield:shield_expose", .terms = "call-graph=fp,max-stack=2" },
 	{}
 };
 
@@ -55,6 +56,8 @@ struct child {
 static struct child recorder;
 /* A file with no name, so that nothing is left however we end. */
 static const char *recording;
+/* One sample stands for this many events. perf has one period for all tracepoints. */
+static long period;
 static bool lost;
 
 double monotonic_now(void)
@@ -139,62 +142,62 @@ void perf_require(void)
 		errx(1, "this needs perf: run '%s'", packages_for_perf());
 }
 
-static void add_source(struct command *command, const struct source *source, const char *event)
+static void add_sources(struct command *command, bool exposures, bool with_stacks)
 {
-	add(command, "-e", event);
-	if (source->filter)
-		add(command, "--filter", source->filter);
+	for (const struct source *source = sources; source->name; source++) {
+		if (source->kind == EVENT_EXPOSE && !exposures)
+			continue;
+		add(command, "-e", with_stacks ? text_format("%s/%s/", source->name, source->terms) :
+						 source->name);
+		if (source->filter)
+			add(command, "--filter", source->filter);
+	}
 }
 
-static struct source *source_named_in(const char *text)
+static const struct source *source_named_in(const char *text)
 {
-	for (struct source *source = sources; source->name; source++) {
+	for (const struct source *source = sources; source->name; source++) {
 		if (strstr(text, source->name))
 			return source;
 	}
 	return NULL;
 }
 
-static void choose_periods(bool exposures)
+static long choose_period(bool exposures)
 {
 	struct command command = perf_command("stat -a -x,");
 	struct child counter;
 	char *counts, *line;
+	double events = 0;
 
-	for (struct source *source = sources; source->name; source++) {
-		source->period = exposures || source->kind != EVENT_EXPOSE;
-		if (source->period)
-			add_source(&command, source, source->name);
-	}
+	add_sources(&command, exposures, false);
 	add(&command, "sleep", text_format("%g", PILOT_SECONDS));
 	counter = spawn(&command);
 	for (counts = finish(&counter); (line = text_next_line(&counts));) {
-		struct source *source = source_named_in(line);
+		const struct source *source = source_named_in(line);
 
 		if (source)
-			source->period += atoll(line) / PILOT_SECONDS / SAMPLE_HZ;
+			events += atof(line) * (source->kind == EVENT_EXPOSE ? EXPOSURE_COST : 1);
 	}
+	return 1 + events / PILOT_SECONDS / SAMPLE_HZ;
 }
 
 void perf_start(bool exposures)
 {
 	struct command command = perf_command("record -a -k CLOCK_MONOTONIC --user-callchains "
-		"--no-buildid --no-buildid-cache --no-bpf-event --max-size " MAX_RECORDING);
+		"--no-period --no-buildid --no-buildid-cache --no-bpf-event --max-size " MAX_RECORDING);
 	FILE *file = tmpfile();
 	char echo;
 
 	if (!file)
 		err(1, "cannot make a temporary file");
 	recording = text_format("/proc/self/fd/%d", fileno(file));
-	choose_periods(exposures);
+	period = choose_period(exposures);
 
 	add(&command, "-o", recording);
 	add(&command, "-e", text_format("cpu-clock/freq=%d/I", CPU_HZ));
-	for (const struct source *source = sources; source->name; source++) {
-		if (source->period)
-			add_source(&command, source, text_format("%s/period=%lld%s/", source->name,
-								 source->period, source->terms));
-	}
+	add(&command, "-c", text_format("%ld", period));
+	add_sources(&command, exposures, true);
 	/* perf starts cat when it is ready, and stops when cat's input ends. */
 	add(&command, "cat", NULL);
 	recorder = spawn(&command);
@@ -211,6 +214,11 @@ void perf_stop(void)
 	if (strstr(said, "size limit reached"))
 		errx(1, "the recording passed its limit of " MAX_RECORDING "B: take fewer seconds");
 	lost = strstr(said, " lost ");
+}
+
+long perf_period(void)
+{
+	return period;
 }
 
 bool perf_lost_events(void)
@@ -258,7 +266,7 @@ static bool parse_event(char *line, struct event *event)
 	if (!source && !text_starts(name, "cpu-clock"))
 		return false;
 	event->kind = source ? source->kind : EVENT_CPU;
-	event->weight = source ? source->period : 1.0 / CPU_HZ;
+	event->weight = source ? period : 1.0 / CPU_HZ;
 	parse_frame(line + end, event);
 	return true;
 }

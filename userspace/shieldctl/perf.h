@@ -35,6 +35,8 @@ void perf_stop(void);
 /* Give each event to @take, in the order of their times. */
 void perf_replay(void (*take)(const struct event *event, void *context), void *context);
 
+/* How many sleeps one sample stands for. */
+long perf_period(void);
 /* Whether the kernel had to drop some of the events. */
 bool perf_lost_events(void);
 double monotonic_now(void);

@@ -147,6 +147,8 @@ const char *window_why_blind(const struct window *window)
 		return "it was all but idle: try again under load";
 	if (window->backoff_sleeps > SLEEPS_PER_CPU_SECOND * window->cpu_seconds)
 		return "it backed off, but too few times to judge by: take more seconds";
+	if (!window->backoff_sleeps && are_many(perf_period(), window))
+		return "the machine sleeps so often that the samples are coarse: take more seconds";
 	if (perf_lost_events())
 		return "perf lost events";
 	return NULL;

@@ -47,7 +47,6 @@ def test_contended_and_helped(run, ctl, shield, state, sweep):
     tried = ctl(*found["next"].split()[1:], 2)
     assert tried["verdict"] == "helps"
     assert tried["sleeps_per_second"]["change_high"] < 0
-    assert tried["delay_us_per_second"]["change_low"] > 0
     assert state() == before
 
     run(*tried["next"].split())

@@ -56,6 +56,7 @@ def test_cold_pool(ctl, shield, cluster, load):
         tried = ctl("trial", 4)
     print(tried)
     assert tried["verdict"] == "helps"
+    assert tried["delay_us_per_second"]["with"] > 0
 
 
 def test_prewarmed(run, ctl, shield, cluster, load):
