@@ -62,6 +62,14 @@ def updates(output: Path) -> Iterator[Target]:
     return iter(())
 
 
+def aws(output: Path) -> Iterator[Target]:
+    """the preset aws with PostgreSQL 15.18, scaled down in data and time"""
+    job = _job("aws", Server(SCALE, old=True, setup="aws"), "simple-update",
+               "lazy,none,grace", "--preset", "aws")
+    shown_reports([job], output)
+    return iter(())
+
+
 def profile(output: Path) -> Iterator[Target]:
     """where PostgreSQL 15.18 spends its time in the collapse"""
     shown_reports([_job("pg15-profile", SWAPPING, "simple-update", "lazy",

@@ -12,6 +12,12 @@ from testbed.arch import Arch, native
 from testbed.steps import step
 
 GUEST_DATA = "/tmp/data"
+# The loaded data is copied into a guest's memory, with whatever WAL it has.
+SMALL_WAL = {
+    "plain": ["--pg-settings", "max_wal_size=64MB min_wal_size=32MB"],
+    "aws": ["--pg-settings", "max_wal_size=128MB min_wal_size=128MB",
+            "--setup", "aws"],
+}
 PREMAP = Path(__file__).parent / "in_guest/premap.c"
 
 
@@ -23,7 +29,7 @@ def _ab_run(build: old_postgresql.Build | None, scale: int) -> list[str]:
             *command, "--pg-bin", str(build.prefix / build.bin)]
 
 
-def _load_on_host(scale: int, old: bool) -> Path:
+def _load_on_host(scale: int, old: bool, setup: str) -> Path:
     """Return a folder of ab's clusters. A guest would take minutes over it."""
     script, build = [], None
     if old:
@@ -32,8 +38,7 @@ def _load_on_host(scale: int, old: bool) -> Path:
         build = replace(cached, prefix=Path("/tmp/build"))
         script.append(["cp", "-r", str(cached.prefix), str(build.prefix)])
     script.append([*_ab_run(build, scale), "--prepare", "--preset", "smoke",
-                   "--pg-settings", "max_wal_size=64MB min_wal_size=32MB",
-                   "--data", "/tmp", "/tmp/unused"])
+                   *SMALL_WAL[setup], "--data", "/tmp", "/tmp/unused"])
 
     def fill(folder: Path) -> None:
         lines = [*script, ["cp", "-r", "/tmp/ab-clusters", str(folder)]]
@@ -50,6 +55,7 @@ class Server:
 
     scale: int
     old: bool = False
+    setup: str = "plain"
 
     def _users_build(self) -> old_postgresql.Build | None:
         return old_postgresql.users_build() if self.old else None
@@ -63,14 +69,16 @@ class Server:
         build = self._users_build()
         if self.old and not build:
             build = old_postgresql.debians_build(arch)
-        return [*_ab_run(build, self.scale), "--data", GUEST_DATA]
+        return [*_ab_run(build, self.scale), "--setup", self.setup,
+                "--data", GUEST_DATA]
 
     def copy_data_in(self) -> str:
         """Return shell code that gives a guest the loaded tables."""
         if self._users_build():
             return "true"  # The host cannot run it, so ab loads in the guest.
-        loaded = shlex.quote(str(_load_on_host(self.scale, self.old)))
-        return f"mkdir {GUEST_DATA}; cp -r {loaded} {GUEST_DATA}"
+        loaded = _load_on_host(self.scale, self.old, self.setup)
+        return (f"mkdir {GUEST_DATA}; "
+                f"cp -r {shlex.quote(str(loaded))} {GUEST_DATA}")
 
 
 def premap_library(arch: Arch) -> Path:

@@ -43,7 +43,8 @@ install-files: tools | check-install
 	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
 	$(RM) -r "$(doc_dir)"
 	install -m 644 -D -t "$(doc_dir)" README.md COPYING
-	install -m 644 -D -t "$(doc_dir)/Documentation" Documentation/*.rst $(wildcard Documentation/*.svg Documentation/*.yml)
+	install -m 644 -D -t "$(doc_dir)/Documentation" Documentation/*.rst \
+		$(wildcard $(addprefix Documentation/*.,svg yml conf))
 	install -m 644 -D -t "$(doc_dir)/Documentation/man" Documentation/man/*.rst
 	install -m 644 -D -t "$(dkms_source)/module" module/*.[ch]
 	install -m 644 -t "$(dkms_source)" Kbuild VERSION

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 CLOCKSWEEP = "clocksweep"
 POSTGRESQL = "postgresql"
+COMMAND = "command"
 LONG_SLICE_US = 100_000
 
 
@@ -81,6 +82,9 @@ class Arm:
         return None
 
     def suits(self, workload: str) -> bool:
+        # We can neither ask an unknown program for huge pages nor check them.
+        if workload == COMMAND and self.pages is not Pages.SMALL:
+            return False
         return self.only_for in (None, workload)
 
 

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Compare the shield with its rivals, under PostgreSQL or clocksweep.
+"""Compare the shield with its rivals, under PostgreSQL or any program.
 
   ab run --dry-run FOLDER     what the reported benchmark would take here
   ab run FOLDER               do it, or resume it
-  ab report FOLDER            the results
+  ab report FOLDER...         the results
 """
 
 from __future__ import annotations
@@ -16,12 +16,18 @@ from . import cli, plan
 from .arms import ARMS
 from .records import Outline, Report
 from .report import analysis, html_output, plots, text_output
+from .report.metrics import HOLDERS
 from .results import Results
 from .run import runner
 from .workloads import pgbench_log
 
 
 def show_outline(outline: Outline) -> None:
+    first = [*runner.doubt_lines(outline["doubts"]),
+             *(f"In the way: {problem}" for problem in outline["problems"]),
+             *(f"Not on this boot: {name} {reason}"
+               for name, reason in outline["unavailable"].items())]
+    print(*map(text_output.wrap, first), "", sep="\n")
     for name, value in outline["plan"].items():
         print(f"{name.replace('_', '-'):18} {value}".rstrip())
     print()
@@ -29,10 +35,6 @@ def show_outline(outline: Outline) -> None:
                            ", ".join(outline["runs"])))
     print(f"Time: about {runner.clock(outline['seconds'])}")
     print(f"Disk: about {outline['disk_mb']:,} MB")
-    for name, reason in outline["unavailable"].items():
-        print(text_output.wrap(f"Not on this boot: {name} {reason}"))
-    for problem in outline["problems"]:
-        print(text_output.wrap(f"In the way: {problem}"))
 
 
 def show_report(found: Report, as_json: bool) -> None:
@@ -47,12 +49,17 @@ def run(args: argparse.Namespace) -> int:
     except ValueError as error:
         args.parser.error(str(error))
     job = runner.Runner(results, chosen, args.data, args.perf)
-    if args.dry_run and args.json:
-        print(json.dumps(job.outline(), indent=1))
-    elif args.dry_run:
-        show_outline(job.outline())
-    elif args.prepare:
-        job.prepare(for_runs=False)
+    if args.dry_run:
+        outline = job.outline()
+        if args.json:
+            print(json.dumps(outline, indent=1))
+        else:
+            show_outline(outline)
+        # A plan with the arm none is out to reproduce the regression.
+        in_vain = outline["doubts"] and "none" in chosen.arm_names
+        return 1 if outline["problems"] or in_vain else 0
+    if args.prepare:
+        job.prepare()
     else:
         job.run()
         found = analysis.analyse(results.folder)
@@ -62,13 +69,16 @@ def run(args: argparse.Namespace) -> int:
 
 
 def report(args: argparse.Namespace) -> int:
-    found = analysis.analyse(args.source, args.reference, args.decimal)
+    found = analysis.compare(args.sources, args.reference, args.decimal)
     if args.html:
-        args.html.write_text(html_output.render(found), encoding="utf-8")
+        args.html.write_text(html_output.render(found), encoding="utf-8",
+                             errors="backslashreplace")
+        if not plots.available():
+            runner.say("the page has no plots, as they need matplotlib")
     if args.plot:
-        counts = "holder_preemptions_per_10k"
+        measured = list(found["metrics"])
         args.plot.write_bytes(plots.metric_plot(
-            found, counts if counts in found["metrics"] else "tps"))
+            found, HOLDERS if HOLDERS in measured else measured[0]))
     show_report(found, args.json)
     return 0
 
@@ -76,6 +86,9 @@ def report(args: argparse.Namespace) -> int:
 def parse(args: argparse.Namespace) -> int:
     result = pgbench_log.parse_file(args.log)
     print(json.dumps(result, indent=1))
+    if result["failed"]:
+        runner.say(f"{result['failed']:,} transactions failed, and tps leaves "
+                   "them out")
     return 0 if result["valid"] else 1
 
 
@@ -91,7 +104,7 @@ def main() -> int:
     parser = cli.parser("ab", __doc__)
     sub = cli.actions(parser, {
         run: "do the runs that a folder lacks, and report",
-        report: "report on a folder of runs, or on a CSV file",
+        report: "report on folders of runs or CSV files, side by side",
         parse: "print a pgbench log as JSON; exit 1 if the run is invalid",
         arms: "list the arms"})
     for one in sub.values():
@@ -107,7 +120,8 @@ def main() -> int:
     plan.add_options(sub[run])
 
     add = sub[report].add_argument
-    add("source", type=Path, help="a folder, or a CSV with arm and tps")
+    add("sources", type=Path, nargs="+", metavar="FOLDER",
+        help="a folder of runs, or a CSV file with arm and tps")
     add("--html", type=Path, metavar="FILE", help="write a page too")
     add("--plot", type=Path, metavar="FILE", help="write one plot, as SVG")
     add("--reference", metavar="ARM",

@@ -8,13 +8,15 @@ import random
 import re
 import shlex
 from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, Callable
 
 from . import cli, machine
-from .arms import ARMS, CLOCKSWEEP, POSTGRESQL
+from .arms import ARMS, CLOCKSWEEP, COMMAND, POSTGRESQL
 
 # With --transactions, the time that pgbench has to connect and to warm up.
 WARMUP_SECONDS = 10
+BUILT_IN_SCRIPTS = ("simple-update", "select-only", "tpcb-like")
 
 
 def _setting(default: Any, about: str, lowest: int = 1,
@@ -28,7 +30,7 @@ class Plan:
     """The defaults are the aws preset. Each field is also an option."""
 
     workload: str = _setting(POSTGRESQL, "what to run",
-                             choices=(POSTGRESQL, CLOCKSWEEP))
+                             choices=(POSTGRESQL, CLOCKSWEEP, COMMAND))
     arms: str = _setting("lazy,lazy-aa,none,eager,grace,huge-2m",
                          "with commas, the baseline first; or 'all'")
     rounds: int = _setting(3, "runs of each arm")
@@ -42,9 +44,11 @@ class Plan:
     max_us: int = _setting(250, "the module's max_us", 5)
     hrtick: str = _setting("as-booted", "the scheduler's HRTICK feature",
                            choices=("as-booted", "on", "off"))
-    script: str = _setting("simple-update", "pgbench's built-in script",
-                           choices=("simple-update", "select-only",
-                                    "tpcb-like"))
+    setup: str = _setting("aws", "the server's settings and connection: AWS's, "
+                          "or defaults and a Unix socket",
+                          choices=("aws", "plain"))
+    script: str = _setting("simple-update", "a file with your own pgbench "
+                           "script, or " + ", ".join(BUILT_IN_SCRIPTS))
     protocol: str = _setting("prepared", "pgbench's protocol",
                              choices=("simple", "extended", "prepared"))
     clients: int = _setting(1024, "pgbench clients")
@@ -61,6 +65,18 @@ class Plan:
     pg_settings: str = _setting("", "more settings, as 'NAME=VALUE ...'")
     sweep_options: str = _setting("", "more options for clocksweep, as "
                                   "--sweep-options='--path sweep'")
+    server: str = _setting("", "the shell command of the program to shield")
+    ready: str = _setting("", "a shell command that succeeds once the server "
+                          "is up (default: wait a second)")
+    load: str = _setting("", "the shell command that loads the server")
+    metric: str = _setting("", "a regular expression whose group is the score "
+                           "in the load's output")
+    better: str = _setting("more", "which way that score is better",
+                           choices=("more", "less"))
+
+    @property
+    def own_script(self) -> Path | None:
+        return None if self.script in BUILT_IN_SCRIPTS else Path(self.script)
 
     @property
     def arm_names(self) -> list[str]:
@@ -87,7 +103,8 @@ PRESETS = {
     "aws": Plan(),
     "read-only": Plan(script="select-only", duration=300, rounds=5),
     "smoke": Plan(arms="all", rounds=2, duration=3, clients=16, threads=2,
-                  scale=2, shared_buffers_mb=128, grace_us=200, max_us=1000),
+                  scale=2, shared_buffers_mb=128, grace_us=200, max_us=1000,
+                  setup="plain"),
 }
 
 
@@ -115,6 +132,24 @@ def add_options(parser: argparse.ArgumentParser) -> None:
             metavar=None if meta["choices"] else metavar)
 
 
+def _check_command(plan: Plan) -> None:
+    if plan.workload != COMMAND:
+        if plan.server or plan.ready or plan.load or plan.metric:
+            raise ValueError("--server, --ready, --load and --metric go with "
+                             "--workload command")
+        return
+    if not (plan.server and plan.load and plan.metric):
+        raise ValueError("--workload command needs --server, --load and "
+                         "--metric")
+    try:
+        groups = re.compile(plan.metric).groups
+    except re.error as error:
+        raise ValueError(f"--metric: {error}") from None
+    if groups > 1:
+        raise ValueError("--metric must have one group, around the score: "
+                         "write the others as (?:...)")
+
+
 def _check(plan: Plan) -> None:
     for name in plan.arm_names:
         if name not in ARMS:
@@ -124,7 +159,9 @@ def _check(plan: Plan) -> None:
             raise ValueError(f"{name} is in --arms twice; for an A/A control "
                              "use lazy-aa")
         if not ARMS[name].suits(plan.workload):
-            raise ValueError(f"{name} is an arm of {ARMS[name].only_for} only")
+            raise ValueError(f"{name} is no arm of the workload "
+                             f"{plan.workload}")
+    _check_command(plan)
     if plan.grace_us > 1000 or plan.max_us > 2000 or plan.fillfactor > 100:
         raise ValueError("the most is 1000 for --grace-us, 2000 for --max-us "
                          "and 100 for --fillfactor")
@@ -144,12 +181,19 @@ def from_options(args: argparse.Namespace, started: Plan | None) -> Plan:
     given = {name: getattr(args, name) for name in asdict(Plan())
              if getattr(args, name) is not None}
     base = PRESETS[args.preset] if args.preset else started or Plan()
+    if started:  # The first release's presets all had the plain set-up.
+        base = replace(base, setup=started.setup)
     plan = replace(base, **given)
+    if plan.own_script:
+        plan = replace(plan, script=str(plan.own_script.absolute()))
 
     names = [name.strip() for name in plan.arm_names]
     if names == ["all"]:
         names = [name for name, arm in ARMS.items()
                  if arm.suits(plan.workload)]
+    elif args.arms is None and plan.workload == COMMAND:
+        names = [name for name in names
+                 if name not in ARMS or ARMS[name].suits(COMMAND)]
     plan = replace(plan, arms=",".join(names))
 
     if not plan.shared_buffers_mb:

@@ -10,7 +10,7 @@ from typing import Literal, Optional, TypedDict
 
 Interval = Optional[tuple[float, float]]
 Verdict = Literal["baseline", "better", "worse", "no significant difference",
-                  "too few runs to tell"]
+                  "too few runs to tell", "no contention"]
 
 
 class Environment(TypedDict):
@@ -48,6 +48,7 @@ class PgbenchLog(TypedDict):
     tps: float | None
     latency_ms: float | None
     transactions: int | None
+    failed: int | None
     progress: list[list[float]]
 
 
@@ -71,12 +72,13 @@ class Run(_RunDetails):
     metrics: dict[str, float]
 
 
-class _Recovery(TypedDict, total=False):
+class _RowDetails(TypedDict, total=False):
+    rough: bool  # its intervals may hold the truth less often than 95%
     recovered: float
     recovered_interval: Interval
 
 
-class Row(_Recovery):
+class Row(_RowDetails):
     """One arm's figures for one metric, beside the baseline's."""
 
     values: list[float]
@@ -88,7 +90,16 @@ class Row(_Recovery):
     verdict: Verdict
 
 
-class Report(TypedDict):
+class _ReportDetails(TypedDict, total=False):
+    """The first release's reports, which the RFC's figures hold, lack them."""
+
+    interleaved: bool
+    origins: dict[str, str]  # each arm's machine, if there are several
+    shield: dict[str, dict[str, float]]  # mean counts per run, by arm
+    warnings: list[str]
+
+
+class Report(_ReportDetails):
     format: int
     plan: dict[str, object] | None  # a Plan's fields; None for a CSV file
     unavailable: dict[str, str]
@@ -110,3 +121,4 @@ class Outline(TypedDict):
     seconds: int
     disk_mb: int
     problems: list[str]
+    doubts: list[str]  # why the regression may not show here

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import io
 from typing import Any
 
@@ -10,10 +11,14 @@ from ..arms import ARMS
 from ..cli import Failure
 from ..records import Report, Run
 from . import text_output
-from .analysis import METRICS
+from .metrics import METRICS
 
 COLOURS = {"better": "#1b7f5c", "worse": "#c2452d", "baseline": "#30343b"}
 NEUTRAL = "#9aa3ad"
+
+
+def available() -> bool:
+    return importlib.util.find_spec("matplotlib") is not None
 
 
 def new_axes(height: float) -> Any:
@@ -63,7 +68,7 @@ def metric_plot(report: Report, name: str) -> bytes:
                       va="center", xycoords=("axes fraction", "data"))
     axes.set_yticks(range(len(rows)), [_label(report, arm) for arm in rows])
     axes.invert_yaxis()
-    title, more_is_better = METRICS[name]
+    title, more_is_better, _ = METRICS[name]
     axes.set_xlabel(f"{title} ({'more' if more_is_better else 'less'} is "
                     "better)\nbar and figure: mean, line: its 95% interval, "
                     "dots: runs")

@@ -4,14 +4,17 @@
 from __future__ import annotations
 
 import textwrap
-from typing import Sequence
+from typing import Any, Mapping, Sequence
 
-from ..arms import ARMS, CLOCKSWEEP
+from ..arms import ARMS, CLOCKSWEEP, COMMAND
 from ..records import Report, Row
-from .analysis import METRICS
+from .metrics import METRICS
 
 WIDTH = 75
 MARKS = {"no significant difference": "~", "too few runs to tell": "?"}
+ROUGH = ("* too few runs of such skewed values for a true 95%: this interval "
+         "may be too narrow")
+SHIELD_TITLE = "What the shield did, as means per run"
 
 
 def number(value: float) -> str:
@@ -25,9 +28,13 @@ def factor(value: float) -> str:
     return f"{value:.3f}" if 0 < value < 0.095 else f"{value:.2f}"
 
 
+def _star(row: Row) -> str:
+    return "*" if row.get("rough") else ""
+
+
 def cells(rows: dict[str, Row]) -> list[list[str]]:
     """Return a metric's table, with its heading as the first row."""
-    table = [["arm", "n", "median", "mean", "ratio", "95% interval",
+    table = [["arm", "n", "median", "mean", "ratio", "ratio's 95% CI",
               "recovered", "verdict"]]
     for arm, row in rows.items():
         interval = row["ratio_interval"]
@@ -35,12 +42,26 @@ def cells(rows: dict[str, Row]) -> list[list[str]]:
             arm, str(len(row["values"])), number(row["median"]),
             number(row["mean"]),
             "-" if row["ratio"] is None else factor(row["ratio"]) + "x",
-            " to ".join(map(factor, interval)) if interval else "-",
+            " to ".join(map(factor, interval)) + _star(row) if interval
+            else "-",
             f"{round(100 * row['recovered'])}%" if "recovered" in row else "",
             row["verdict"]])
     if not any("recovered" in row for row in rows.values()):
         table = [line[:6] + line[7:] for line in table]
     return table
+
+
+def footnotes(rows: Mapping[str, Row]) -> list[str]:
+    return [ROUGH] if any(map(_star, rows.values())) else []
+
+
+def shield_cells(report: Report) -> list[list[str]]:
+    counts = report.get("shield", {})
+    if not counts:
+        return []
+    return [["arm", *next(iter(counts.values()))],
+            *([arm, *map(number, found.values())]
+              for arm, found in counts.items())]
 
 
 def columns(table: Sequence[Sequence[str]], last_is_text: bool = True) -> str:
@@ -64,29 +85,57 @@ def metric_table(report: Report, name: str) -> str:
     legend = [f"{mark} {words}" for words, mark in MARKS.items()
               if words in used]
     marked = [[*line[:-1], MARKS.get(line[-1], line[-1])] for line in table]
-    return "\n".join([METRICS[name].title, columns(marked), *legend])
+    return "\n".join([METRICS[name].title, columns(marked), *legend,
+                      *map(wrap, footnotes(report["metrics"][name]))])
+
+
+def _workload(plan: Mapping[str, Any], report: Report) -> list[str]:
+    if plan["workload"] == CLOCKSWEEP:
+        return [f"clocksweep {plan['sweep_options']}".strip()]
+    if plan["workload"] == COMMAND:
+        return [f"{name}: {plan[name]}"
+                for name in ("server", "load", "metric")]
+    versions = sorted({run["postgresql"] for run in report["runs"]
+                       if "postgresql" in run})
+    return [("PostgreSQL {}, {script}, {protocol}, {clients} clients, "
+             "{threads} threads, scale {scale}, fillfactor {fillfactor}, "
+             "{shared_buffers_mb} MB cold pool, placement {placement}, "
+             "{setup} set-up {pg_settings}").format(
+                 " and ".join(versions), **{"setup": "plain", **plan}).strip()]
+
+
+def _schedule(plan: Mapping[str, Any], report: Report) -> str:
+    rows = next(iter(report["metrics"].values()))
+    done = max((run["round"] for run in report["runs"] if run["valid"]),
+               default=plan["rounds"])
+    words = [str(done), "interleaved rounds"
+             if report.get("interleaved", True) else "rounds"]
+    if plan.get("transactions"):
+        words.append("of {transactions} transactions per client, after "
+                     "{warmup}")
+    elif plan["workload"] != COMMAND:
+        words.append("of {duration} s")
+    how = " ".join(words) + ", seed {seed}"
+    names = [arm.partition("@")[0] for arm in rows]
+    if any(ARMS[name].needs_module for name in names if name in ARMS):
+        how += ", grace_us {grace_us}, max_us {max_us}"
+    return how.format(**plan)
+
+
+def _machines(report: Report) -> list[str]:
+    arms: dict[str, list[str]] = {}
+    for arm, machine in report.get("origins", {}).items():
+        arms.setdefault(machine or "a CSV file", []).append(arm)
+    return [f"{', '.join(names)}: {machine}"
+            for machine, names in arms.items()] or report["machines"]
 
 
 def method(report: Report) -> list[str]:
     plan = report["plan"]
     if not plan:
         return []
-    if plan["workload"] == CLOCKSWEEP:
-        what = f"clocksweep {plan['sweep_options']}".strip()
-    else:
-        versions = sorted({run["postgresql"] for run in report["runs"]
-                           if "postgresql" in run})
-        what = ("PostgreSQL {}, {script}, {protocol}, {clients} clients, "
-                "{threads} threads, scale {scale}, fillfactor {fillfactor}, "
-                "{shared_buffers_mb} MB cold pool, placement {placement} "
-                "{pg_settings}").format(" and ".join(versions), **plan).strip()
-    length = ("{transactions} transactions per client, after {warmup}"
-              if plan.get("transactions") else "{duration} s")
-    how = "{rounds} interleaved rounds of " + length + ", seed {seed}"
-    if any(ARMS[arm].needs_module for arm in report["metrics"]["tps"]
-           if arm in ARMS):
-        how += ", grace_us {grace_us}, max_us {max_us}"
-    return [*report["machines"], what, how.format(**plan)]
+    return [*_machines(report), *_workload(plan, report),
+            _schedule(plan, report)]
 
 
 def notes(report: Report) -> list[str]:
@@ -104,14 +153,21 @@ def notes(report: Report) -> list[str]:
 
 
 def each_run(row: Row) -> str:
+    values = " ".join(map(number, row["values"]))
     interval = row["mean_interval"]
-    return " ".join(map(number, row["values"])) + (
-        " (mean: {} to {})".format(*map(number, interval)) if interval else "")
+    if not interval:
+        return values
+    low, high = map(number, interval)
+    return f"{values} (the mean's 95% CI: {low} to {high}{_star(row)})"
 
 
 def render(report: Report) -> str:
+    shield = shield_cells(report)
     parts = ["\n".join(map(wrap, method(report))),
+             "\n".join(map(wrap, report.get("warnings", []))),
              *(metric_table(report, name) for name in report["metrics"]),
+             f"{SHIELD_TITLE}\n{columns(shield, last_is_text=False)}"
+             if shield else "",
              "\n".join(map(wrap, notes(report)))]
     for name, rows in list(report["metrics"].items())[:2]:
         parts.append("\n".join([

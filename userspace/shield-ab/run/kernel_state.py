@@ -7,7 +7,7 @@ import math
 from pathlib import Path
 
 from .. import journal, machine
-from ..arms import Arm, Invalid, Members, Pages, Unavailable
+from ..arms import POSTGRESQL, Arm, Invalid, Members, Pages, Unavailable
 from ..machine import SCHED, SHIELD, THP
 from ..plan import Plan
 
@@ -86,6 +86,9 @@ def apply(arm: Arm, plan: Plan, shared_mb: int) -> Path:
     if THP.exists():
         journal.put(THP / "shmem_enabled",
                     "always" if arm.pages is Pages.THP else "never")
+        if (plan.workload, plan.setup) == (POSTGRESQL, "aws"):
+            for knob in (THP / "enabled", *THP.glob("hugepages-*/enabled")):
+                journal.put(knob, "never")
     if arm.pages.reserved_kb:
         _reserve_huge_pages(arm.pages, shared_mb)
     if arm.rseq_slice:

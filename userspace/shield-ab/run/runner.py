@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import os
 import resource
@@ -11,22 +12,27 @@ import sys
 import time
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 from .. import journal, machine
-from ..arms import ARMS, CLOCKSWEEP, Invalid, Unavailable
+from ..arms import ARMS, CLOCKSWEEP, COMMAND, POSTGRESQL, Invalid, Unavailable
 from ..cli import Failure
+from ..decoding import read_text
 from ..plan import Plan
 from ..records import Outline, Run
-from ..results import Kind, Results, save
+from ..results import Kind, Results, claimed, save
 from ..workloads import perf
 from ..workloads.clocksweep import Clocksweep
+from ..workloads.command import Command
 from ..workloads.interface import Measurement, Trial, Workload
 from ..workloads.postgresql import Postgresql
 from . import kernel_state
 
 # What a new results folder may hold already.
 HARMLESS = {"ab-clusters", "lost+found", "ab.json.partial"}
+SCRIPT_LIMIT_MB = 1
+# A stalled lock holder costs little unless many others wait for it.
+FEWEST_CPUS = 32
 
 
 class Step(NamedTuple):
@@ -41,6 +47,21 @@ def say(message: str) -> None:
 
 def clock(seconds: float) -> str:
     return str(datetime.timedelta(seconds=round(seconds)))
+
+
+def doubt_lines(doubts: list[str]) -> list[str]:
+    if not doubts:
+        return ["Nothing known keeps the regression from showing here."]
+    return ["The regression cannot be shown here as it was reported:",
+            *(f"- {doubt}" for doubt in doubts)]
+
+
+def _workload(plan: Plan, data: Path, results: Results) -> Workload:
+    if plan.workload == CLOCKSWEEP:
+        return Clocksweep(plan)
+    if plan.workload == COMMAND:
+        return Command(plan)
+    return Postgresql(plan, data, results.script)
 
 
 def _note(record: Run, found: Measurement) -> None:
@@ -58,9 +79,7 @@ class Runner:
                  profile: bool) -> None:
         self._results, self._plan, self._profile = results, plan, profile
         self._data = (data or results.folder).resolve() / "ab-clusters"
-        self.workload: Workload = (
-            Clocksweep(plan) if plan.workload == CLOCKSWEEP else
-            Postgresql(plan, self._data))
+        self.workload = _workload(plan, self._data, results)
         self._unavailable: dict[str, str] = {}
         for name in plan.arm_names:
             try:
@@ -92,12 +111,38 @@ class Runner:
             if changes:
                 return [f"{folder} was started with {', '.join(changes)}: "
                         "keep that, or use a new folder"]
+            if self._results.unknown_settings():
+                return [f"{folder} was started by a later ab: upgrade it"]
         elif folder.exists() and set(os.listdir(folder)) - HARMLESS:
             return [f"{folder} holds other files: use a new folder"]
         return []
 
+    def _script_problems(self) -> list[str]:
+        """Runs use the folder's copy, so that every one has the same text."""
+        script, copy = self._plan.own_script, self._results.script
+        if not script or self._plan.workload != POSTGRESQL:
+            return []
+        if not script.is_file():
+            return [] if copy.exists() else [
+                f"--script: {script} is neither a file nor a built-in script"]
+        text = read_text(script, SCRIPT_LIMIT_MB)
+        if copy.exists() and text != read_text(copy, SCRIPT_LIMIT_MB):
+            return [f"{script} has changed since it was copied to {copy}: "
+                    "put it back, or use a new folder"]
+        return []
+
+    def doubts(self) -> list[str]:
+        found = [f"the arm {name} {self._unavailable[name]}"
+                 for name in ("lazy", "none") if name in self._unavailable]
+        cpus = len(os.sched_getaffinity(0))
+        if cpus < FEWEST_CPUS:
+            found.append(f"{cpus} CPUs are too few for throughput to suffer: "
+                         f"use a machine with {FEWEST_CPUS} or more")
+        return found + self.workload.doubts()
+
     def problems(self, for_runs: bool = True) -> list[str]:
-        found = self._folder_problems() + self.workload.problems()
+        found = (self._folder_problems() + self._script_problems() +
+                 self.workload.problems())
         disk = next(path for path in self._data.parents if path.exists())
         free_mb = shutil.disk_usage(disk).free // 2**20
         if self.workload.disk_mb() > free_mb:
@@ -109,8 +154,8 @@ class Runner:
             found.append("changing kernel settings needs root")
         if not (machine.CGROUPS / "cgroup.controllers").exists():
             found.append(f"cgroup v2 is not mounted at {machine.CGROUPS}")
-        if self._profile and not shutil.which("perf"):
-            found.append("--perf needs perf")
+        if self._profile and perf.why_no_profile():
+            found.append(f"--perf cannot work: {perf.why_no_profile()}")
         if len(self._unavailable) == len(self._plan.arm_names):
             found.append("this boot can give none of the arms")
         return found
@@ -124,7 +169,8 @@ class Runner:
                      for kind, _, name in steps],
             "seconds": round(preparing + len(steps) *
                              (self._plan.expected_seconds + overhead)),
-            "disk_mb": self.workload.disk_mb(), "problems": self.problems()}
+            "disk_mb": self.workload.disk_mb(), "problems": self.problems(),
+            "doubts": self.doubts()}
 
     def _measure(self, step: Step, folder: Path) -> Run:
         plan, arm, samples = self._plan, ARMS[step.arm], folder / "perf.data"
@@ -179,29 +225,51 @@ class Runner:
             if not record["valid"]:
                 say(f"that run is invalid: {record['reason']}")
 
-    def prepare(self, for_runs: bool) -> None:
+    def _check(self, for_runs: bool) -> None:
         problems = self.problems(for_runs)
         if problems:
             raise Failure("cannot start:\n  " + "\n  ".join(problems))
+
+    @contextlib.contextmanager
+    def _started(self, for_runs: bool) -> Iterator[None]:
+        """Check, claim the folders, and do the long steps that runs share."""
+        self._check(for_runs)
         os.umask(0o022)
-        self._results.save_plan(self._plan)
-        files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
-        if not for_runs or self._remaining():
-            self.workload.prepare()
+        with contextlib.ExitStack() as claims:
+            claims.enter_context(claimed(self._results.folder))
+            if self._plan.workload == POSTGRESQL:
+                claims.enter_context(claimed(self._data))
+            self._results.save_plan(self._plan)
+            script = self._plan.own_script
+            if script and script.is_file():
+                self._results.script.write_text(
+                    read_text(script, SCRIPT_LIMIT_MB), encoding="utf-8")
+            files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
+            if not for_runs or self._remaining():
+                self.workload.prepare()
+            yield
+
+    def prepare(self) -> None:
+        with self._started(for_runs=False):
+            say("the data is ready")
+
+    def _say_what_is_lacking(self) -> None:
+        for line in doubt_lines(self.doubts()):
+            say(line)
+        for name, reason in self._unavailable.items():
+            say(f"{name} {reason}")
+        if self._plan.workload == POSTGRESQL and perf.why_no_sleep_counts():
+            say("backoff sleeps will not be counted, as that needs perf and "
+                f"the system calls' tracepoints: {perf.why_no_sleep_counts()}")
 
     def run(self) -> None:
         if os.geteuid():
-            self.prepare(for_runs=True)  # says all that is missing
+            self._check(for_runs=True)  # says all that is missing
         with journal.exclusive():
-            for name, reason in self._unavailable.items():
-                say(f"{name} {reason}")
-            if self._plan.workload != CLOCKSWEEP and (
-                    not perf.can_count_sleeps()):
-                say("backoff sleeps will not be counted: that needs perf, "
-                    "tracefs and CONFIG_FTRACE_SYSCALLS")
-            self.prepare(for_runs=True)
-            self._results.save_unavailable(self._unavailable)
-            (self._results.folder / f"config-{os.uname().release}"
-             ).write_text(machine.kernel_config())
-            self._run_all()
+            self._say_what_is_lacking()
+            with self._started(for_runs=True):
+                self._results.save_unavailable(self._unavailable)
+                (self._results.folder / f"config-{os.uname().release}"
+                 ).write_text(machine.kernel_config())
+                self._run_all()

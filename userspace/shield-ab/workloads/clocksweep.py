@@ -52,6 +52,9 @@ class Clocksweep:
         trial = self._dry_run()
         return [trial.stderr.strip()] if trial.returncode else []
 
+    def doubts(self) -> list[str]:
+        return []
+
     def check_available(self, arm: Arm) -> None:
         """It reports for itself a remedy that did not take effect."""
 

@@ -32,6 +32,9 @@ class Workload(Protocol):
     def problems(self) -> list[str]:
         """List what stands in the way, without changing anything."""
 
+    def doubts(self) -> list[str]:
+        """List why it may not show the regression, and what to change."""
+
     def check_available(self, arm: Arm) -> None:
         """Raise Unavailable if this workload cannot give the arm."""
 

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import re
 import shutil
 import subprocess
@@ -23,14 +24,31 @@ SPINNING = re.compile(r"s_lock|perform_spin_delay|spinlock_wait|"
                       r"__aarch64_swp4_\w+")
 
 
-def can_count_sleeps() -> bool:
-    event = Path("/sys/kernel/tracing/events", *NANOSLEEP[0].split(":"))
-    return bool(shutil.which("perf")) and event.exists()
+@functools.lru_cache(maxsize=None)
+def why_unable(*options: str) -> str | None:
+    """Try perf with these options, and return its complaint if it fails."""
+    if not shutil.which("perf"):
+        return "perf is not installed"
+    done = subprocess.run(["perf", *options, "-a", "-o", "/dev/null", "true"],
+                          capture_output=True, text=True, errors="replace",
+                          check=False)
+    if not done.returncode:
+        return None
+    return " ".join(done.stderr.split())[:200] or "perf failed"
+
+
+def why_no_sleep_counts() -> str | None:
+    return why_unable("stat", "-e", NANOSLEEP[0], "--filter", NANOSLEEP[1],
+                      "-e", SELECT[0], "--filter", SELECT[1])
+
+
+def why_no_profile() -> str | None:
+    return why_unable("stat", "-e", "cpu-clock")
 
 
 def sleep_counter(counts: Path, major_version: int) -> Argv:
     """Return a command prefix that counts PostgreSQL's backoff sleeps."""
-    if not can_count_sleeps():
+    if why_no_sleep_counts():
         return []
     event, only = NANOSLEEP if major_version >= 16 else SELECT
     return ["perf", "stat", "-a", "-x", ",", "-o", counts, "-e", event,

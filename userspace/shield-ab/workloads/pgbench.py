@@ -26,7 +26,8 @@ NOTE_PID = ("sh", "-c", 'echo $$ >"$0" && exec "$@"')
 
 class Pgbench:
     def __init__(self, plan: Plan, trial: Trial, server: Cluster,
-                 cpus: frozenset[int]) -> None:
+                 cpus: frozenset[int], own_script: Path) -> None:
+        self._own_script = own_script if plan.own_script else None
         self._plan, self._seed, self._server = plan, trial.seed, server
         self._context = process.Context(cpus=cpus)
         self._log = trial.folder / "pgbench.log"
@@ -36,8 +37,8 @@ class Pgbench:
 
     def _command(self, *options: str) -> process.Argv:
         plan = self._plan
-        return self._server.client(
-            "pgbench", "-n", "-M", plan.protocol,
+        return self._server.load_client(
+            "-n", "-M", plan.protocol,
             "-c", str(plan.clients), "-j", str(plan.threads),
             f"--random-seed={self._seed}", *options)
 
@@ -49,19 +50,29 @@ class Pgbench:
 
     def _whole_run(self) -> Measurement:
         seconds = int(self._plan.duration)
-        command = self._command("-b", self._plan.script, "-T", str(seconds),
+        script = ["-b", self._plan.script]
+        if self._own_script:
+            # Without a weight, pgbench would take an @ in the path for one.
+            script = ["-f", f"{self._own_script}@1",
+                      "-s", str(self._plan.scale)]
+        command = self._command(*script, "-T", str(seconds),
                                 "-P", str(max(1, seconds // 120)))
         result = self._checked_log(self._context.run(
             [*self._watcher, *command], self._log, seconds + CONNECT_SECONDS))
-        figures = {"tps": result["tps"], "latency_ms": result["latency_ms"]}
+        figures = {"tps": result["tps"], "latency_ms": result["latency_ms"],
+                   "failed": result["failed"]}
         return Measurement({name: value for name, value in figures.items()
                             if value is not None}, progress=result["progress"])
 
     def _window_script(self, opens: int, path: Path) -> Path:
-        built_in = process.Context().check(
-            [self._server.bin / "pgbench", "--show-script", self._plan.script],
-            path)
-        path.write_text(built_in + window.WAIT_FOR_THE_OTHERS.format(
+        if self._own_script:
+            # Our lines follow, so its last statement has to be closed.
+            script = self._own_script.read_text(encoding="utf-8") + "\n;"
+        else:
+            script = process.Context().check(
+                [self._server.bin / "pgbench", "--show-script",
+                 self._plan.script], path)
+        path.write_text(script + window.WAIT_FOR_THE_OTHERS.format(
             warmup=self._plan.warmup, opens=opens))
         return path
 
@@ -82,11 +93,13 @@ class Pgbench:
                 # This is how pgbench tells itself that its time is up.
                 os.kill(int(pid_file.read_text()), signal.SIGALRM)
             status = process.finish(child, self._log, CONNECT_SECONDS)
-        self._checked_log(status)
+        failed = self._checked_log(status)["failed"]
         with fileinput.input(window.logs(scratch)) as lines:
             scored = window.score(lines, opens, plan.warmup,
                                   plan.transactions * plan.clients)
         figures = {"tps": scored.tps, "latency_ms": scored.latency_ms}
+        if failed is not None:
+            figures["failed"] = failed
         return Measurement(figures, window=(scored.start, scored.end))
 
     def measure(self) -> Measurement:

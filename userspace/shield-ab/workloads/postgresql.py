@@ -11,14 +11,11 @@ import sys
 from pathlib import Path
 
 from .. import machine
-from ..arms import Arm, Invalid, Unavailable
+from ..arms import ARMS, Arm, Invalid, Unavailable
 from ..cli import Failure
 from ..plan import Plan
-from . import cluster, pgbench, process
+from . import cluster, needs, pgbench, process
 from .interface import Measurement, Trial
-
-MB_PER_SCALE = 15  # table and index, at fillfactor 100
-BACKEND_MB = 4
 
 
 def _find_cluster(folder: Path, named_bin: str,
@@ -28,8 +25,9 @@ def _find_cluster(folder: Path, named_bin: str,
 
 
 class Postgresql:
-    def __init__(self, plan: Plan, folder: Path) -> None:
-        self._plan, self._folder = plan, folder
+    def __init__(self, plan: Plan, folder: Path, script: Path) -> None:
+        """The script, if it is the user's own, is read from that path."""
+        self._plan, self._folder, self._script = plan, folder, script
         self._main_cluster = _find_cluster(folder / "main", plan.pg_bin, plan)
         self._other_cluster = None
         if plan.other_bin:
@@ -63,19 +61,43 @@ class Postgresql:
                     "folder with --data"]
         return []
 
+    def _memory_problems(self) -> list[str]:
+        plan = self._plan
+        pool, tables = plan.shared_buffers_mb, 0
+        reserved = machine.meminfo_kb("Hugetlb") // 1024
+        if all(ARMS[arm].pages.reserved_kb for arm in plan.arm_names):
+            pool = max(0, pool - reserved)
+        else:
+            tables = needs.page_tables_mb(plan)
+        wanted = pool + tables + plan.clients * needs.BACKEND_MB
+        available = machine.meminfo_kb("MemAvailable") // 1024
+        if wanted <= available:
+            return []
+        remedy = ("boot without the reserved huge pages, or " if reserved and
+                  tables else "") + "lower --shared-buffers-mb or --clients"
+        return [f"the server needs {wanted} MB of memory, {tables} of them "
+                f"for page tables, and {available} are available: {remedy}"]
+
+    def doubts(self) -> list[str]:
+        found = []
+        if self._main_cluster:
+            found.append(needs.lock_doubt(self._main_cluster.version,
+                                          os.uname().machine))
+        if self._plan.clients <= len(os.sched_getaffinity(0)):
+            found.append("no backend has to wait for a CPU: raise --clients")
+        return [doubt for doubt in found if doubt]
+
     def problems(self) -> list[str]:
         plan = self._plan
         found = self._user_problems() if os.geteuid() == 0 else []
-        needs = ", ".join(cluster.PROGRAMS)
+        programs = ", ".join(cluster.PROGRAMS)
         if not self._main_cluster:
-            found.append(f"found no folder with {needs}: install PostgreSQL "
-                         "17, or correct --pg-bin")
+            found.append(f"found no folder with {programs}: install "
+                         "PostgreSQL 17, or correct --pg-bin")
         if plan.other_bin and not self._other_cluster:
-            found.append(f"--other-bin {plan.other_bin} lacks one of {needs}")
-        memory = plan.shared_buffers_mb + plan.clients * BACKEND_MB
-        if memory > machine.meminfo_kb("MemAvailable") // 1024:
-            found.append(f"the server needs {memory} MB of memory: lower "
-                         "--shared-buffers-mb or --clients")
+            found.append(f"--other-bin {plan.other_bin} lacks one of "
+                         f"{programs}")
+        found += self._memory_problems()
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         if 0 <= files < plan.clients + 100:
             found.append(f"{plan.clients} clients need more than {files} open "
@@ -93,27 +115,22 @@ class Postgresql:
                 self._cluster(arm).bin.parent.glob("lib*/**/pg_prewarm.so")):
             raise Unavailable("needs pg_prewarm: install PostgreSQL's contrib")
 
-    def _data_mb(self) -> int:
-        return (self._plan.scale * MB_PER_SCALE * 100 //
-                self._plan.fillfactor + 60)
-
     def disk_mb(self) -> int:
         """A template and a copy for each build, and the copy's WAL."""
-        wal = min(16 * 1024, self._data_mb() * 2)
         copies = [one for one in self._clusters
                   if not (one.folder / "data").exists()]
         missing = len(self._unmade()) + len(copies) if self._clusters else 2
-        return missing * self._data_mb() + wal
+        return missing * needs.data_mb(self._plan) + needs.wal_mb(self._plan)
 
     def overhead_seconds(self) -> tuple[float, float]:
         """Guess at 50 MB/s for loading, and 400 MB/s for copying."""
-        return (len(self._unmade()) * self._data_mb() / 50,
-                5 + self._data_mb() / 400)
+        size = needs.data_mb(self._plan)
+        return len(self._unmade()) * size / 50, 5 + size / 400
 
     def prepare(self) -> None:
         for one in self._unmade():
-            print(f"ab: loading {self._data_mb()} MB into {one.folder}",
-                  file=sys.stderr)
+            print(f"ab: loading {needs.data_mb(self._plan)} MB into "
+                  f"{one.folder}", file=sys.stderr)
             one.create()
 
     def shared_mb(self, arm: Arm) -> int:
@@ -170,7 +187,7 @@ class Postgresql:
                     server.sql("CREATE EXTENSION pg_prewarm; "
                                "SELECT pg_prewarm('pgbench_accounts'), "
                                "pg_prewarm('pgbench_accounts_pkey')")
-                return pgbench.Pgbench(self._plan, trial, server,
-                                       client_cpus).measure()
+                return pgbench.Pgbench(self._plan, trial, server, client_cpus,
+                                       self._script).measure()
         except Failure as failure:
             raise Invalid(str(failure)) from None

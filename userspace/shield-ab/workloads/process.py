@@ -7,15 +7,19 @@ import contextlib
 import ctypes
 import os
 import pwd
+import shutil
 import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Sequence, Union
+from typing import Iterator, Mapping, Sequence, Union
 
 from ..cli import Failure
 
 Argv = Sequence[Union[str, Path]]
+
+TAIL_BYTES = 4096
+NEARLY_FULL_BYTES = 2**20
 
 _PR_SET_PDEATHSIG = 1
 _SYS_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}
@@ -49,6 +53,7 @@ class Context:
     slice_us: int = 0
     cwd: Path | None = None
     preload: str = ""
+    env: Mapping[str, str] | None = None  # None: ours, made safe for pgbench
 
     def _enter(self) -> None:
         if self.cgroup:
@@ -76,7 +81,7 @@ class Context:
         with open(log, "wb") as output:
             return subprocess.Popen(
                 argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
-                env={**env, "LC_ALL": "C"}, cwd=self.cwd,
+                env=self.env or {**env, "LC_ALL": "C"}, cwd=self.cwd,
                 preexec_fn=self._enter, start_new_session=True)
 
     @contextlib.contextmanager
@@ -113,4 +118,10 @@ def finish(child: subprocess.Popen[bytes], log: Path,
 
 
 def tail(log: Path) -> str:
-    return " / ".join(log.read_text(errors="replace").splitlines()[-3:])
+    """Say why a program failed. On a full disk it cannot say so itself."""
+    with open(log, "rb") as file:
+        file.seek(max(0, log.stat().st_size - TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()[-3:]
+    if shutil.disk_usage(log).free < NEARLY_FULL_BYTES:
+        lines.append(f"the disk of {log.parent} is full")
+    return " / ".join(lines) or "it printed nothing"

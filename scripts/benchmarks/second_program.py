@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0
+"""nginx, as a program other than PostgreSQL with a lock in shared memory."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Iterator
+
+from .ab_runs import Job, shown_reports, simulated
+from .targets import Target
+
+# A guest's packages are only unpacked, so nginx lacks its folder.
+SERVER = ("mkdir -p /var/lib/nginx; "
+          'exec nginx -e stderr -c "$PWD/Documentation/nginx.conf"')
+# wrk runs for whole seconds, unless it is interrupted.
+LOAD = ("timeout --preserve-status -s INT 0.15 "
+        "wrk -t 48 -c 1024 -d 10 http://127.0.0.1:8089/")
+
+
+def nginx(output: Path) -> Iterator[Target]:
+    """nginx with limit_req in a shared zone, on 96 simulated CPUs"""
+    shown_reports([Job("nginx", simulated(), [
+        "--workload", "command", "--arms", "lazy,none,grace", "--rounds", "3",
+        "--server", SERVER, "--load", LOAD,
+        "--metric", r"Requests/sec: +(\S+)"])], output)
+    return iter(())

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The figures that get a table."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+HOLDERS = "holder_preemptions_per_10k"
+FILLING = "filling_tps"
+
+
+class Metric(NamedTuple):
+    title: str
+    more_is_better: bool
+    # A count of rare events, which is skewed and is zero on a quiet server.
+    of_contention: bool = False
+
+
+METRICS = {
+    "tps": Metric("Throughput, tps", True),
+    "cost": Metric("The load's score, of which less is better", False),
+    FILLING: Metric("Throughput while the pool fills, tps", True),
+    HOLDERS: Metric("Lock holders preempted per 10,000 acquisitions", False,
+                    of_contention=True),
+    "backoff_sleeps": Metric("Spinlock backoff sleeps per run", False,
+                             of_contention=True),
+    "spin_share": Metric("Share of the backends' CPU time spent spinning",
+                         False, of_contention=True),
+    "latency_ms": Metric("Mean latency, ms", False),
+    "latency_p99_us": Metric("Latency at the 99th percentile, us", False),
+    "failed": Metric("Failed transactions per run", False),
+}
