@@ -32,8 +32,9 @@ check_sparse() {
 	done
 }
 
+macros=selftests/stand_in/kselftest_harness.h
 mapfile -t files < <(find .ci Documentation module scripts selftests userspace -type f ! -name '*.pyc' | sort)
-mapfile -t user_c < <(find selftests userspace scripts/benchmarks scripts/rfc -name '*.[ch]')
+mapfile -t user_c < <(find selftests userspace scripts/benchmarks scripts/rfc -name '*.[ch]' ! -path "$macros")
 mapfile -t shell < <(grep -lIE '^#!.*[/ ](ba)?sh$|^# shellcheck shell=' "${files[@]}")
 mapfile -t commands < <(grep -lI '^#!/usr/bin/env python3' "${files[@]}")
 
@@ -41,6 +42,9 @@ checkpatch=("$source/scripts/checkpatch.pl" --strict --no-tree --quiet --terse -
 check 'checkpatch, kernel code' "${checkpatch[@]}" module/*.[ch] scripts/*.h scripts/testbed/*/*.c
 # It would leave this check out by itself, were the files under tools/.
 check 'checkpatch, user space' "${checkpatch[@]}" --ignore PREFER_KERNEL_TYPES "${user_c[@]}"
+# Its macros define whole functions, which these checks take for statements.
+check "checkpatch, the stand-in's macros" "${checkpatch[@]}" "$macros" \
+	--ignore MACRO_ARG_REUSE,MULTISTATEMENT_MACRO_USE_DO_WHILE,MACRO_WITH_FLOW_CONTROL
 check shellcheck shellcheck "${shell[@]}"
 check flake8 flake8 scripts selftests userspace "${commands[@]}"
 check mypy env MYPYPATH=scripts mypy --strict --python-version 3.9 --scripts-are-modules \

@@ -10,7 +10,8 @@ from typing import Callable
 
 from benchmarks.real_server import CURRENT
 from benchmarks.servers import Server
-from testbed import cache, products, roots
+from shield_ab.report import analysis
+from testbed import cache, guest, products, roots
 from testbed.arch import native
 from testbed.guest import LOAD, Guest
 from testbed.kernels import KERNELS
@@ -36,8 +37,8 @@ class Job:
     run: Callable[[], Score]
 
 
-def _in_guest(about: str, guest: Guest, script: str) -> Job:
-    return Job(about, lambda: score.in_guest(guest, script))
+def _in_guest(about: str, machine: Guest, script: str) -> Job:
+    return Job(about, lambda: score.in_guest(machine, script))
 
 
 def _pytest(*names: str) -> str:
@@ -51,10 +52,11 @@ def _simulated_pytest(about: str, name: str,
         # pytest is plain Python, so an arm64 guest can use the toolbox's.
         packages = (roots.userland(native()) /
                     "tree/usr/lib/python3/dist-packages")
-        guest = Guest(KERNELS["7.0-arm64"], lockstep=Model(), timeout=0, env={
-            "PYTHONPATH": str(packages), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+        machine = Guest(KERNELS["7.0-arm64"], lockstep=Model(), timeout=3600,
+                        env={"PYTHONPATH": str(packages),
+                             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
         data = server.copy_data_in() if server else "true"
-        return score.in_guest(guest, f"{data}; {_pytest(name)} -s")
+        return score.in_guest(machine, f"{data}; {_pytest(name)} -s")
 
     return Job(about, run)
 
@@ -98,22 +100,38 @@ def _rpm() -> Score:
                               _pytest("rpm"))
 
 
+def _two_kernels() -> Score:
+    with tempfile.TemporaryDirectory() as name:
+        folders = {arm: Path(name, arm) for arm in ("lazy", "none")}
+        for kernel, arm in (("7.0", "lazy"), ("6.12", "none")):
+            if guest.run(Guest(KERNELS[kernel], shares=[Path(name)]), [
+                    "ab", "run", "--workload", "clocksweep", "--arms", arm,
+                    "--rounds", "2", "--duration", "1", str(folders[arm])]):
+                return score.of_check(False, f"ab runs on {kernel}")
+        report = analysis.compare(list(folders.values()))
+    return score.of_check(
+        report["origins"]["lazy@lazy"].startswith("Linux 7.0") and
+        report["origins"]["none@none"].startswith("Linux 6.12") and
+        not report["interleaved"] and report["reference"] == "none@none",
+        "each arm names its own kernel")
+
+
 def _front_door(about: str, kernel: str) -> Job:
     def run() -> Score:
         with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
-            guest = Guest(KERNELS[kernel], timeout=3600,
-                          env={"ORIGIN": _export_commit(folder)})
-            return score.in_guest(guest, _pytest("front_door") + " -s")
+            machine = Guest(KERNELS[kernel], timeout=3600,
+                            env={"ORIGIN": _export_commit(folder)})
+            return score.in_guest(machine, _pytest("front_door") + " -s")
 
     return Job(about, run)
 
 
 def _crowded(cpus: int) -> Job:
     """Slow isb down, so that a hog that pauses costs the host little."""
-    guest = Guest(KERNELS["7.0-arm64"], cpus=cpus, timeout=0,
-                  lockstep=Model(isb_ns=10_000), append=STRICT_RCU)
+    machine = Guest(KERNELS["7.0-arm64"], cpus=cpus, timeout=0,
+                    lockstep=Model(isb_ns=10_000), append=STRICT_RCU)
     return _in_guest(f"the stress tests, with {cpus} simulated CPUs all busy",
-                     guest, kselftests("stress"))
+                     machine, kselftests("stress"))
 
 
 ARM64_SMOKE = f"""{LOAD}
@@ -166,6 +184,10 @@ ALL = {
                                    "live_null"),
     "live-postgresql": _simulated_pytest(
         "profile and trial, on PostgreSQL", "live_postgresql", CURRENT),
+    "own-work": _in_guest(
+        "ab with AWS's set-up, and with users' scripts and programs",
+        Guest(KERNELS["7.0"]), _pytest("ab_own_work")),
+    "two-kernels": Job("one report on runs of 6.12 and 7.0", _two_kernels),
     "remedies": _in_guest("following doctor's advice", Guest(KERNELS["7.0"]),
                           _pytest("remedies")),
     "units": _in_guest("shieldctl under systemd",

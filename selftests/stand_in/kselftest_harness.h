@@ -23,7 +23,7 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
-#define AT_STARTUP(name) [[gnu::constructor]] static void name(void)
+#define AT_STARTUP(name) __attribute__((constructor)) static void name(void)
 
 /* Defining tests. */
 

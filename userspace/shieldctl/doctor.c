@@ -20,6 +20,16 @@
 
 #define SMALL_PAGES	"small pages can fault under a spinlock"
 
+#define CHEAPEST_FIRST \
+	"The remedies above start with the cheapest, and huge pages cure it for good. If " \
+	"you cannot have them, run doctor with --no-huge-pages"
+
+#define PINNED \
+	"its command line overrides ALTER SYSTEM: take the settings for huge pages and " \
+	"shared_memory_type out of it"
+
+#define BEFORE_7 "The shield needs Linux 7, so take transparent ones or another remedy above"
+
 /* PostgreSQL 19 has no freelist, and so not that lock. */
 #define FIXED_VERSION 19
 
@@ -92,9 +102,7 @@ static void advise(struct verdict *verdict, const char *no_huge_pages)
 	verdict->next = text_format("shieldctl profile %s", server_as_target(patient->server));
 	if (!no_huge_pages) {
 		verdict->verdict = USE_HUGE_PAGES;
-		verdict->reason = SMALL_PAGES ". The remedies above start with the cheapest, and "
-			"huge pages cure it for good. "
-			"If you cannot have them, run doctor with --no-huge-pages";
+		verdict->reason = SMALL_PAGES ". " CHEAPEST_FIRST;
 		/* Beside the running server, the pool has to fit in what is free. */
 		if (growth_kb < kernel->available_kb / 2)
 			verdict->next = text_format("sysctl -w vm.nr_hugepages=%lld",
@@ -105,14 +113,16 @@ static void advise(struct verdict *verdict, const char *no_huge_pages)
 	} else {
 		verdict->verdict = USE_HUGE_PAGES;
 		verdict->reason = text_format(SMALL_PAGES ", and %s. %s", no_huge_pages,
-			"The shield needs Linux 7, so take transparent ones or another remedy above");
+					      BEFORE_7);
 	}
 }
 
 static struct verdict decide(const struct kernel_facts *kernel, const struct server_facts *servers,
 			     int count, bool forbidden)
 {
-	struct verdict verdict = { NOT_AFFECTED, why_kernel_is_safe(kernel), .patient = { kernel } };
+	struct verdict verdict = {
+		NOT_AFFECTED, why_kernel_is_safe(kernel), .patient = { kernel }
+	};
 	const struct server_facts *server, *end = servers + count;
 	bool acting = module_loaded() && !module_why_not_acting(), any_shielded = false;
 	struct members members = module_members();
@@ -207,8 +217,7 @@ static void note_patient(struct json_object *notes, const struct patient *patien
 	if (server->in_container)
 		append_text(notes, "it is in a container, so run psql in there");
 	if (server->pinned && patient->nr_hugepages)
-		append_text(notes, "its command line overrides ALTER SYSTEM: take the settings for "
-			    "huge pages and shared_memory_type out of it");
+		append_text(notes, PINNED);
 }
 
 int cmd_doctor(const struct request *request)

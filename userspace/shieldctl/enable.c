@@ -22,6 +22,8 @@
 #define UNIT_DIR	"/etc/systemd/system/"
 #define DROP_IN		".d/50-preempt-shield.conf"
 #define HOOK_SECONDS	20
+#define GROUP_WRITES	0020
+#define OTHERS_WRITE	0002
 
 /* "-" ignores any failure, a missing program included, and "+" runs as root. */
 #define DROP_IN_TEXT \
@@ -59,8 +61,8 @@ static const char *own_safe_path(void)
 	for (path = text_format("%s", self); strcmp(path, "/"); path = dirname(path)) {
 		struct stat info;
 
-		if (stat(path, &info) || info.st_uid || (info.st_mode & S_IWOTH) ||
-		    (info.st_gid && (info.st_mode & S_IWGRP)))
+		if (stat(path, &info) || info.st_uid || (info.st_mode & OTHERS_WRITE) ||
+		    (info.st_gid && (info.st_mode & GROUP_WRITES)))
 			errx(1, "others than root can change %s, %s: %s", path,
 			     "and root would run this program at each start of the service",
 			     "run 'make install' first, and use the installed shieldctl");

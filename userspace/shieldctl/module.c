@@ -18,6 +18,10 @@
 #define SIGN_IT "the kernel does not trust the module's signature: enrol DKMS's key with " \
 		"'mokutil --import /var/lib/dkms/mok.pub', reboot, and confirm it at the console"
 
+#define DENIED_PERF \
+	"a security module, such as SELinux, denied the perf events that grace and observe " \
+	"need: allow them, or use the mode eager, which needs none"
+
 static const struct {
 	int error;
 	const char *file;	/* NULL: any */
@@ -25,8 +29,7 @@ static const struct {
 	const char *sentence;
 } explanations[] = {
 	{ EPERM, NULL, false, AS_ROOT },
-	{ EACCES, NULL, false, "a security module, such as SELinux, denied the perf events "
-	  "that grace and observe need: allow them, or use the mode eager, which needs none" },
+	{ EACCES, NULL, false, DENIED_PERF },
 	{ EROFS, NULL, false, "/sys is read-only here: run this on the host" },
 	{ ENOMEM, NULL, false, "the kernel is short of memory: try again" },
 	{ E2BIG, NULL, false, "the value is too long: keep it under 4,096 bytes" },

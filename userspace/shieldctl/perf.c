@@ -26,6 +26,13 @@
 #define UNWIND		"call-graph=dwarf,stack-size=768"
 #define MAX_WORDS	64
 
+#define RECORD \
+	"record -a -k CLOCK_MONOTONIC --user-callchains --no-period --no-buildid " \
+	"--no-buildid-cache --no-bpf-event --max-size " MAX_RECORDING
+
+#define SCRIPT \
+	"script -F pid,time,event,ip,sym,dso,dsoff --show-task-events --no-inline"
+
 static const struct source {
 	enum event_kind kind;
 	const char *name, *terms, *filter;
@@ -147,8 +154,9 @@ static void add_sources(struct command *command, bool exposures, bool with_stack
 	for (const struct source *source = sources; source->name; source++) {
 		if (source->kind == EVENT_EXPOSE && !exposures)
 			continue;
-		add(command, "-e", with_stacks ? text_format("%s/%s/", source->name, source->terms) :
-						 source->name);
+		add(command, "-e",
+		    with_stacks ? text_format("%s/%s/", source->name, source->terms) :
+				  source->name);
 		if (source->filter)
 			add(command, "--filter", source->filter);
 	}
@@ -184,8 +192,7 @@ static long choose_period(bool exposures)
 
 void perf_start(bool exposures)
 {
-	struct command command = perf_command("record -a -k CLOCK_MONOTONIC --user-callchains "
-		"--no-period --no-buildid --no-buildid-cache --no-bpf-event --max-size " MAX_RECORDING);
+	struct command command = perf_command(RECORD);
 	FILE *file = tmpfile();
 	char echo;
 
@@ -273,8 +280,7 @@ static bool parse_event(char *line, struct event *event)
 
 void perf_replay(void (*take)(const struct event *event, void *context), void *context)
 {
-	struct command command = perf_command("script -F pid,time,event,ip,sym,dso,dsoff "
-					      "--show-task-events --no-inline");
+	struct command command = perf_command(SCRIPT);
 	static struct event event;
 	bool pending = false;
 	struct child reader;

@@ -14,6 +14,10 @@
 #define USUAL_SECONDS	10
 #define TOP		5
 
+#define CALM \
+	"it was busy, and hardly ever slept for a spinlock. A database is most at risk just " \
+	"after its start"
+
 /* The module counts exposed faults for its members only. Returns why it cannot, or NULL. */
 static const char *arrange_exposures(const struct changes *targets)
 {
@@ -90,8 +94,7 @@ static void put_verdict(struct json_object *result, const struct window *window,
 		put_text(result, "next", text_format("shieldctl profile %s 30", options));
 	} else {
 		put_text(result, "verdict", "not contended");
-		put_text(result, "reason", "it was busy, and hardly ever slept for a spinlock. "
-			 "A database is most at risk just after its start");
+		put_text(result, "reason", CALM);
 		put_text(result, "next", "nothing");
 	}
 }

@@ -24,11 +24,36 @@
 /* Indexes first, then tables, until the pool is full. More would only evict. */
 #define PREWARM_SQL \
 	"SELECT sum(pg_prewarm(oid, last_block => least(blocks, room) - 1)) FROM " \
-	"(SELECT oid, blocks, blocks - sum(blocks) OVER (ORDER BY relkind, blocks, oid)::bigint + " \
+	"(SELECT oid, blocks, " \
+	"blocks - sum(blocks) OVER (ORDER BY relkind, blocks, oid)::bigint + " \
 	"(SELECT setting::bigint FROM pg_settings WHERE name = $$shared_buffers$$) AS room " \
 	"FROM pg_class, div(pg_relation_size(oid), current_setting($$block_size$$)::int) AS d, " \
 	"int8(d) AS blocks WHERE relkind IN ($$i$$, $$r$$) AND relpersistence = $$p$$) AS r " \
 	"WHERE blocks > 0 AND room > 0"
+
+#define ABOUT_PREWARM \
+	"As good as huge pages against this, with no restart. Export PGDATABASE as your " \
+	"busiest database, and repeat it after each start, before the load comes."
+
+#define ABOUT_HUGE_PAGES \
+	"The lasting cure. It takes a restart, and memory that is set aside. The server " \
+	"starts even if it gets none, so run doctor again to see that it did."
+
+#define ABOUT_THP \
+	"Nearly as good, with a restart but no memory set aside. It applies to all shared " \
+	"memory, and lasts if you boot with transparent_hugepage_shmem=always."
+
+#define ABOUT_UPGRADE \
+	"On arm64, 15.20 and 17.12 have a gentler spinlock than 15.18 and 17.10. The upgrade " \
+	"takes a restart, which the package may do by itself."
+
+#define ABOUT_SHIELD \
+	"It gives back what Linux 7.0 took, with no restart, but the faults remain. Run these " \
+	"under load, and enable it only if the trial says that it helps."
+
+#define ABOUT_PREEMPTION \
+	"About as good as PREEMPT_NONE was, with no restart, but it changes every program on " \
+	"the machine. Put it on the kernel's command line to keep it."
 
 /* Returns the list for its commands. */
 static struct json_object *add_remedy(struct json_object *list, const char *name, const char *about)
@@ -52,9 +77,10 @@ static void add_sql(struct json_object *commands, const struct server_facts *ser
 {
 	const char *host = server->sockets && *server->sockets ? server->sockets : "localhost";
 
-	append_text(commands, text_format("%spsql -X -h %s -p %d -d \"${PGDATABASE:-postgres}\" -c %s",
-					  as_owner(server), text_quoted(host), server->port,
-					  text_quoted(sql)));
+	append_text(commands,
+		    text_format("%spsql -X -h %s -p %d -d \"${PGDATABASE:-postgres}\" -c %s",
+				as_owner(server), text_quoted(host), server->port,
+				text_quoted(sql)));
 }
 
 /* A supervisor or a container's runtime has its own way, which we do not know. */
@@ -72,7 +98,7 @@ static void add_control(struct json_object *commands, const struct server_facts 
 	const char *pg_ctl, *log;
 
 	if (!can_restart(server)) {
-		append_text(commands, text_format("# %s the server, in its supervisor's way", verb));
+		append_text(commands, text_format("# %s the server in the usual way", verb));
 		return;
 	}
 	if (server->unit) {
@@ -89,9 +115,7 @@ static void add_control(struct json_object *commands, const struct server_facts 
 
 static void add_prewarm(struct json_object *list, const struct server_facts *server)
 {
-	struct json_object *commands = add_remedy(list, "pg_prewarm",
-		"As good as huge pages against this, with no restart. Export PGDATABASE as your "
-		"busiest database, and repeat it after each start, before the load comes.");
+	struct json_object *commands = add_remedy(list, "pg_prewarm", ABOUT_PREWARM);
 
 	add_sql(commands, server, "CREATE EXTENSION IF NOT EXISTS pg_prewarm");
 	add_sql(commands, server, PREWARM_SQL);
@@ -100,9 +124,7 @@ static void add_prewarm(struct json_object *list, const struct server_facts *ser
 static void add_huge_pages(struct json_object *list, const struct patient *patient)
 {
 	const struct server_facts *server = patient->server;
-	struct json_object *commands = add_remedy(list, "huge pages",
-		"The lasting cure. It takes a restart, and memory that is set aside. The server "
-		"starts even if it gets none, so run doctor again to see that it did.");
+	struct json_object *commands = add_remedy(list, "huge pages", ABOUT_HUGE_PAGES);
 
 	/* With "on", a pool that came out too small would keep the server down. */
 	add_sql(commands, server, "ALTER SYSTEM SET huge_pages = try");
@@ -120,9 +142,7 @@ static void add_huge_pages(struct json_object *list, const struct patient *patie
 
 static void add_thp(struct json_object *list, const struct server_facts *server)
 {
-	struct json_object *commands = add_remedy(list, "transparent huge pages",
-		"Nearly as good, with a restart but no memory set aside. It applies to all shared "
-		"memory, and lasts if you boot with transparent_hugepage_shmem=always.");
+	struct json_object *commands = add_remedy(list, "transparent huge pages", ABOUT_THP);
 
 	append_text(commands, "echo always >" THP_SHMEM);
 	add_control(commands, server, "restart");
@@ -130,9 +150,7 @@ static void add_thp(struct json_object *list, const struct server_facts *server)
 
 static void add_minor_upgrade(struct json_object *list, const struct server_facts *server)
 {
-	struct json_object *commands = add_remedy(list, "minor upgrade",
-		"On arm64, 15.20 and 17.12 have a gentler spinlock than 15.18 and 17.10. "
-		"The upgrade takes a restart, which the package may do by itself.");
+	struct json_object *commands = add_remedy(list, "minor upgrade", ABOUT_UPGRADE);
 
 	if (packages_are_debs())
 		append_text(commands, text_format("apt install --only-upgrade postgresql-%d",
@@ -143,9 +161,7 @@ static void add_minor_upgrade(struct json_object *list, const struct server_fact
 
 static void add_shield(struct json_object *list, const struct server_facts *server)
 {
-	struct json_object *commands = add_remedy(list, "the shield",
-		"It gives back what Linux 7.0 took, with no restart, but the faults remain. "
-		"Run these under load, and enable it only if the trial says that it helps.");
+	struct json_object *commands = add_remedy(list, "the shield", ABOUT_SHIELD);
 
 	append_text(commands, text_format("shieldctl profile %s", server_as_target(server)));
 	append_text(commands, text_format("shieldctl trial %s", server_as_target(server)));
@@ -154,8 +170,7 @@ static void add_shield(struct json_object *list, const struct server_facts *serv
 static void add_preemption(struct json_object *list, const char *mode)
 {
 	struct json_object *commands = add_remedy(list, text_format("preempt=%s", mode),
-		"About as good as PREEMPT_NONE was, with no restart, but it changes every program "
-		"on the machine. Put it on the kernel's command line to keep it.");
+						  ABOUT_PREEMPTION);
 
 	append_text(commands, text_format("echo %s >" SCHED_DIR "preempt", mode));
 }

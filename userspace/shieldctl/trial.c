@@ -231,7 +231,8 @@ int cmd_trial(const struct request *request)
 	struct changes targets = {};
 	const char *options = targets_or_server(request, &targets);
 	struct watch watch = {
-		.targets = &targets, .windows = trial.windows, .nr_windows = NR_ARMS * trial.nr_pairs
+		.targets = &targets, .windows = trial.windows,
+		.nr_windows = NR_ARMS * trial.nr_pairs
 	};
 	struct verdict verdict;
 

@@ -9,7 +9,7 @@
 #include "text.h"
 #include "watch.h"
 
-#define PID_LIMIT (1 << 22)
+#define PID_LIMIT 4194304
 
 /* A healthy server backs off now and then. */
 #define FEWEST_SLEEPS		30

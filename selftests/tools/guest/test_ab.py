@@ -39,7 +39,7 @@ def test_postgresql_killed_and_resumed(run, shield, spawn, until,
     report = json.loads(run("ab", "run", "--json", folder).stdout)
     assert finished.items() < records(folder).items()
     assert [r["valid"] for r in report["runs"]] == [True] * 3
-    assert set(report["metrics"]) == {"tps", "backoff_sleeps"}
+    assert set(report["metrics"]) >= {"tps", "backoff_sleeps", "latency_ms"}
     assert all(r["progress"] and r["environment"]["hz"] == 250
                for r in report["runs"])
     assert machine_state() == before

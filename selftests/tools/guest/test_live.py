@@ -39,7 +39,6 @@ def test_contended_and_helped(run, ctl, shield, state, sweep):
     found = ctl("profile", *target, 1)
     assert found["verdict"] == "contended" and found["backoff_sleeps"] > 100
     assert names(found["functions"])[0] == "from_freelist"
-    assert found["spin_share"] > 0
     assert state() == before
     counts = ctl("stat")
     assert counts["observed"] and not counts["granted"] + counts["kicked"]
@@ -51,6 +50,11 @@ def test_contended_and_helped(run, ctl, shield, state, sweep):
 
     run(*tried["next"].split())
     assert ctl("status")["state"] == "active"
+
+
+def test_spin_share(ctl, sweep):
+    target = sweep("--placement", "free", "--work", 100, "--backends", 16)
+    assert 0 < ctl("profile", *target, 2)["spin_share"] < 0.9
 
 
 def test_prefaulted(ctl, shield, sweep):

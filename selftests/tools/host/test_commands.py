@@ -5,6 +5,7 @@ import os
 import pytest
 
 COMMANDS = ["vm", "ab", "bench", "suite", "make-rfc"]
+COMMAND = ["--workload", "command", "--server", "a", "--load", "b"]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -18,7 +19,7 @@ def test_help_version_and_bad_usage(run, top, name):
 def test_aws_preset_and_a_dry_run(run, top, tmp_path):
     def outline(*options):
         return json.loads(run(top / "scripts/ab", "run", "--dry-run", "--json",
-                              *options, tmp_path / "new").stdout)
+                              *options, tmp_path / "new", status=1).stdout)
 
     found = outline("--preset", "aws")
     assert {"script": "simple-update", "clients": 1024, "threads": 96,
@@ -44,7 +45,10 @@ def test_order_is_interleaved_and_seeded():
     ["--arms", "lazy,fast"], ["--arms", "lazy,lazy"], ["--arms", "lazy,rseq"],
     ["--rounds", "0"], ["--grace-us", "1001"], ["--pg-settings", "fsync"],
     ["--duration", "0.5"], ["--duration", "0,5"], ["--duration", "nan"],
-    ["--workload", "clocksweep", "--transactions", "5"]])
+    ["--workload", "clocksweep", "--transactions", "5"],
+    ["--workload", "command"], ["--server", "x"],
+    [*COMMAND, "--metric", "("], [*COMMAND, "--metric", "(a)(b)"],
+    [*COMMAND, "--metric", "a", "--arms", "lazy,huge-2m"]])
 def test_bad_plan(run, top, tmp_path, options):
     run(top / "scripts/ab", "run", "--dry-run", *options, tmp_path, status=2)
 

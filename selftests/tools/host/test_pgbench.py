@@ -46,3 +46,8 @@ def test_profile_names_the_callers_of_s_lock():
         "\n\t7 schedule\n\t1 perform_spin_delay\n")
     assert found == {"samples": 4, "s_lock_share": 0.5,
                      "callers": {"StrategyGetBuffer": 0.5}}
+
+
+def test_outline_atomics_count_as_spinning():
+    assert perf.summarise("\n\t1 __aarch64_swp4_sync\n\t2 s_lock\n\t3 f\n") == {
+        "samples": 1, "s_lock_share": 1, "callers": {"f": 1}}

@@ -114,3 +114,22 @@ def test_bad_folder(run, top, tmp_path, name, content, message):
     (folder / name).write_text(content)
     assert message in run(top / "scripts/ab", "report", folder,
                           status=1).stderr
+
+
+def test_noise_is_taken_against_lazy(report):
+    text = report("arm,tps\nnone,200\nnone,202\nlazy,100\nlazy,101\n"
+                  "lazy-aa,102\nlazy-aa,103\n")
+    assert "A/A noise in throughput: 2.0%" in text
+    assert "reproduced: none is 2.00x lazy" in text
+
+
+def test_a_row_that_is_commented_out_is_named(report):
+    assert "Ignored: line 8" in report(AWS + "#lazy,5\n")
+
+
+def test_page_without_matplotlib(run, top, tmp_path):
+    # -S leaves out every installed package.
+    done = run("python3", "-S", top / "scripts/ab", "report",
+               FIXTURES / "aws.csv", "--html", tmp_path / "page.html")
+    assert "matplotlib" in done.stderr
+    assert "1.94x" in (tmp_path / "page.html").read_text()

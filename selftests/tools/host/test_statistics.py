@@ -4,7 +4,8 @@ import random
 import pytest
 import scipy.stats
 
-from shield_ab.report import intervals
+from shield_ab.report import comparison, intervals
+from shield_ab.report.metrics import METRICS
 
 
 @pytest.mark.parametrize("df", [1, 1.3, 2, 3.7, 9, 58, 2000])
@@ -37,3 +38,23 @@ def test_zeros_and_single_runs_get_no_interval():
     assert intervals.ratio([0, 0], [3, 4]) == (0, None)
     assert intervals.ratio([3, 4], [0, 0]) == (None, None)
     assert intervals.ratio([4], [2]) == (2, None)
+
+
+@pytest.mark.parametrize("values, baseline, verdict", [
+    ([0, 0, 0], [1500, 2842, 4500], "better"),
+    ([0, 0, 1], [1500, 2842, 4500], "better"),
+    ([1500, 2842, 4500], [0, 0, 0], "worse"),
+    ([0, 0, 0], [0, 0, 5], "no significant difference"),
+    ([0, 0, 0], [0.0, 0, 0], "no contention")])
+def test_verdicts_with_zeros(values, baseline, verdict):
+    assert comparison.verdict(values, baseline,
+                              METRICS["backoff_sleeps"]) == verdict
+
+
+def test_few_skewed_counts_do_not_claim_95_percent():
+    rng = random.Random(1)
+    for _ in range(100):
+        one, other = ([rng.lognormvariate(5, 1.5) for _ in range(3)]
+                      for _ in range(2))
+        assert comparison.row(one, other, METRICS["backoff_sleeps"])["rough"]
+    assert not comparison.row([99, 100], [50, 51], METRICS["tps"])["rough"]

@@ -57,5 +57,6 @@ def row(values: list[float], baseline: list[float], metric: Metric) -> Row:
     return {"values": values, "mean": mean, "mean_interval": mean_interval,
             "median": statistics.median(values), "ratio": ratio,
             "ratio_interval": None if values is baseline else ratio_interval,
-            "rough": _is_rough(values, metric) or _is_rough(baseline, metric),
+            "rough": any(values) and (_is_rough(values, metric) or
+                                      _is_rough(baseline, metric)),
             "verdict": verdict(values, baseline, metric)}
