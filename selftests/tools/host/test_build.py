@@ -112,3 +112,11 @@ def test_staged_install_and_uninstall(run, top, tmp_path):
     assert broken_links(stage / "opt/x/share/doc/preempt-shield") == []
     run(*make, "uninstall")
     assert [path for path in stage.rglob("*") if not path.is_dir()] == []
+
+
+def test_alert_rules_are_valid_and_use_our_metrics(run, top):
+    rules = top / "Documentation/alerts.yml"
+    assert "4 rules found" in run("promtool", "check", "rules", rules).stdout
+    source = (top / "userspace/shieldctl/metrics.c").read_text()
+    for name in re.findall(r"preempt_shield_(\w+)", rules.read_text()):
+        assert f'"{name}' in source

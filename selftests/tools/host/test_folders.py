@@ -53,7 +53,7 @@ def test_two_kernels_in_one_folder(report, folder):
     found, text = report(folder)
     assert list(found["metrics"]["tps"]) == [
         "lazy@7.0.1", "lazy@7.1.0", "grace@7.0.1", "grace@7.1.0"]
-    assert "interleaved" not in text and "grace@7.1.0: Linux 7.1.0" in text
+    assert "interleaved" not in text and "lazy@7.1.0: Linux 7.1.0" in text
 
 
 def test_two_boots_are_not_interleaved(report, folder):

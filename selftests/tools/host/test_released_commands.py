@@ -32,8 +32,9 @@ def test_choices(run, top, released):
 
 
 def test_json_of_ab(run, top, tmp_path, released):
-    def ab(*args):
-        return json.loads(run(top / "scripts/ab", *args, "--json").stdout)
+    def ab(*args, status=0):
+        return json.loads(run(top / "scripts/ab", *args, "--json",
+                              status=status).stdout)
 
     report = ab("report", FIXTURES / "results-v1")
     released.check("ab report keys", report)
@@ -41,7 +42,7 @@ def test_json_of_ab(run, top, tmp_path, released):
     released.check("ab row keys", report["metrics"]["tps"]["grace"])
     released.check("ab parse keys",
                    ab("parse", FIXTURES / "pg17-complete.log"))
-    outline = ab("run", "--dry-run", tmp_path)
+    outline = ab("run", "--dry-run", tmp_path, status=1)
     released.check("ab outline keys", outline)
     released.check("ab plan keys", outline["plan"])
 
