@@ -9,7 +9,7 @@ passed=0 failed=0 nested_failed=0
 notes=() failures=()
 
 while IFS= read -r line; do
-	printf '%s\n' "$line"
+	printf '%s\n' "$line" || exit
 	case $line in
 	'# selftests: '*)
 		nested_failed=0 ;;

@@ -156,9 +156,8 @@ CI = {
         "the bounds on a neighbour's wait",
         Guest(KERNELS["7.0"], cpus=1, icount=True), kselftests("latency")),
     "7.0-tools": _in_guest(
-        "shieldctl, ab, interrupted selftests and the released names",
-        Guest(KERNELS["7.0"]),
-        _pytest("shieldctl", "doctor", "ab", "selftests", "released_names")),
+        "shieldctl, ab and the released names", Guest(KERNELS["7.0"]),
+        _pytest("shieldctl", "doctor", "ab", "released_names")),
     "live": _simulated_pytest("profile and trial, on clocksweep", "live"),
     "7.0-debug": _in_guest(
         "the kselftests under lockdep, KASAN and kmemleak",
@@ -180,6 +179,8 @@ ALL = {
         "the bounds on a neighbour's wait, on arm64",
         Guest(KERNELS["stock-arm64"], cpus=1, icount=True),
         kselftests("latency")),
+    "interrupted": _in_guest("the selftests on a server that is in use",
+                             Guest(KERNELS["7.0"]), _pytest("selftests")),
     "live-null": _simulated_pytest("20 trials with nothing to fix",
                                    "live_null"),
     "live-postgresql": _simulated_pytest(

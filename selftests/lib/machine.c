@@ -209,6 +209,8 @@ int run_and_restore(int (*tests)(int, char **), int argc, char **argv)
 	if (pid < 0)
 		err(1, "fork");
 	if (!pid) {
+		/* make may ignore it, and the tests would go on with nobody reading. */
+		signal(SIGPIPE, SIG_DFL);
 		release_signals();
 		exit(tests(argc, argv));
 	}

@@ -44,8 +44,8 @@ class Plan:
     max_us: int = _setting(250, "the module's max_us", 5)
     hrtick: str = _setting("as-booted", "the scheduler's HRTICK feature",
                            choices=("as-booted", "on", "off"))
-    setup: str = _setting("aws", "the server's settings and connection: AWS's, "
-                          "or defaults and a Unix socket",
+    setup: str = _setting("aws", "the server's settings and connection: "
+                          "AWS's, or defaults and a Unix socket",
                           choices=("aws", "plain"))
     script: str = _setting("simple-update", "a file with your own pgbench "
                            "script, or " + ", ".join(BUILT_IN_SCRIPTS))

@@ -21,6 +21,8 @@ from .records import Run
 FORMAT = 1
 LIMIT_MB = 16  # for each JSON file
 
+_RUN_NAME = re.compile(r"(\d{3}|[1-9]\d{3,8})-(.+)")
+
 # Profiled runs are kept apart from the scored ones.
 Kind = Literal["runs", "profiles"]
 
@@ -106,7 +108,7 @@ class Results:
         found, ignored = [], []
         for path in sorted(self.folder.glob(f"{kind}/*/run.json")):
             where = f"{kind}/{path.parent.name}"
-            named = re.fullmatch(r"(\d{3}|[1-9]\d{3,8})-(.+)", path.parent.name)
+            named = _RUN_NAME.fullmatch(path.parent.name)
             if not named or named[2] not in plan.arm_names:
                 ignored.append(f"{where}, which is no run of the plan")
                 continue

@@ -49,5 +49,5 @@ def test_profile_names_the_callers_of_s_lock():
 
 
 def test_outline_atomics_count_as_spinning():
-    assert perf.summarise("\n\t1 __aarch64_swp4_sync\n\t2 s_lock\n\t3 f\n") == {
-        "samples": 1, "s_lock_share": 1, "callers": {"f": 1}}
+    found = perf.summarise("\n\t1 __aarch64_swp4_sync\n\t2 s_lock\n\t3 f\n")
+    assert found == {"samples": 1, "s_lock_share": 1, "callers": {"f": 1}}
