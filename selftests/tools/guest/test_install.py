@@ -25,10 +25,14 @@ def main_job(run, ctl):
     def pgbench(*args):
         run("pgbench", *args, "postgres", user="postgres", cwd="/")
 
+    def acts():
+        counts = ctl("stat")
+        return counts["granted"] + counts["kicked"]
+
     def check_shielded():
-        before = ctl("stat")["granted"]
+        before = acts()
         pgbench("-S", "-c", 32, "-j", 2, "-T", 8)
-        assert ctl("stat")["granted"] > before
+        assert acts() > before
         cgroup, = ctl("status")["cgroups"]
         assert cgroup["path"].endswith(UNIT) and not cgroup["stale"]
 

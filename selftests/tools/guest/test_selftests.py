@@ -91,7 +91,7 @@ def test_the_next_run_restores_after_kill_9(run, make, in_use, settings, spawn,
                                             until, monkeypatch):
     tests = spawn(*make("TESTS=regression"))
     until(lambda: "NO_HRTICK " in FEATURES.read_text())
-    os.killpg(tests.pid, signal.SIGKILL)
+    run("pkill", "-KILL", "-s", tests.pid)
     until(lambda: session_is_over(tests))
     assert settings() != in_use
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-SWEEP = ("clocksweep", "--duration", "1")
+SWEEP = ("clocksweep", "--duration", "2", "--work", "1000")
 
 
 def test_without_the_module(run):
@@ -79,7 +79,13 @@ def test_inert(ctl, shield):
         preempt.write_text("lazy")
 
 
-def test_run_stat_and_metrics(run, ctl, shield):
+@pytest.fixture
+def neighbour(spawn):
+    """Wakes on every CPU, and so now and then during a member's fault."""
+    spawn("cyclictest", "--quiet", "--smp", "--interval=1000", "--distance=0")
+
+
+def test_run_stat_and_metrics(run, ctl, shield, neighbour):
     assert ctl("mode", "grace") == {"mode": "grace"}
     run("shieldctl", "run", "sh", "-c", "exit 7", status=7)
     run("shieldctl", "run", "--", *SWEEP)
@@ -108,7 +114,7 @@ def test_completion(run, top, cgroup):
 
 
 def test_documented_perf_command_names_the_function(run, top, shield,
-                                                    tmp_path):
+                                                    neighbour, tmp_path):
     manual = (top / "Documentation/usage.rst").read_text()
     record, script = re.findall(r"^ +# (perf .*)", manual, re.M)
     workload = "shieldctl run -- " + " ".join(SWEEP)
