@@ -88,12 +88,12 @@ TEST_F(shield, hard_reschedule_cuts_a_grant_short)
 	EXPECT_TRUE(shield_stat_grows("ended_hard", 20));
 }
 
-TEST_F(shield, yielding_ends_an_episode)
+TEST_F(shield, sleeping_ends_an_episode)
 {
 	ASSERT_EQ(0, shield_write("grace_us", "1000"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
-	hog_pages = 2;
-	hog_yields = true;
+	hog_pages = 8;
+	hog_sleeps = true;
 	shield_load_on(_metadata, self->cpu, "grace");
 	EXPECT_TRUE(shield_stat_grows("ended_voluntary", 20));
 }

@@ -19,7 +19,7 @@
 
 size_t hog_pages = 64;
 unsigned int hog_pauses;
-bool hog_yields;
+bool hog_sleeps;
 
 static pid_t actors[MAX_ACTORS];
 static int nr_actors;
@@ -119,8 +119,8 @@ void hog_forever(int cpu)
 	for (;;) {
 		hog_touch(memory, page);
 		madvise(memory, size, MADV_DONTNEED);
-		if (hog_yields)
-			sched_yield();
+		if (hog_sleeps)
+			usleep(1);
 	}
 }
 

@@ -47,8 +47,8 @@ void hog_forever(int cpu);
 extern size_t hog_pages;
 /* How many times it calls cpu_pause() after each fault. */
 extern unsigned int hog_pauses;
-/* Whether it gives up the CPU after each hog_pages faults. */
-extern bool hog_yields;
+/* Whether it sleeps for a moment after each hog_pages faults. */
+extern bool hog_sleeps;
 /* The bounds of the function in which a hog faults. */
 extern const char __start_hog_text[], __stop_hog_text[];
 

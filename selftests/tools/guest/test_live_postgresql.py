@@ -2,6 +2,7 @@
 """profile and trial on PostgreSQL under pgbench, in simulated time."""
 
 import contextlib
+import subprocess
 import time
 from pathlib import Path
 
@@ -32,7 +33,8 @@ def cluster(run):
 @pytest.fixture
 def load(spawn):
     def load():
-        spawn("pgbench", "-nS", "-M", "prepared", "-c", 64, "-T", 600, *CLIENT)
+        spawn("pgbench", "-nS", "-M", "prepared", "-c", 64, "-T", 600, *CLIENT,
+              stderr=subprocess.DEVNULL)
         time.sleep(0.5)
     return load
 

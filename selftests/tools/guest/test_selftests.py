@@ -46,8 +46,10 @@ def session_is_over(leader):
 
 def test_they_restore_the_module(run, make, in_use, settings, monkeypatch):
     monkeypatch.delenv("PREEMPT_SHIELD_DISRUPTIVE")
+    FEATURES.write_text("NO_HRTICK")
+    before = settings()
     assert "0 failed, 2 skipped" in run(*make("TESTS=modes")).stdout
-    assert settings() == in_use and not TEST_CGROUP.exists()
+    assert settings() == before and not TEST_CGROUP.exists()
 
 
 def test_they_refuse_a_shielded_server(run, make, in_use, settings,
