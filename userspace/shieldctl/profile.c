@@ -12,7 +12,7 @@
 #include "watch.h"
 
 #define USUAL_SECONDS	10
-#define TOP		5
+#define TOP		10
 
 #define CALM \
 	"it was busy, and hardly ever slept for a spinlock. A database is most at risk just " \

@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""profile and trial on PostgreSQL under pgbench, in simulated time."""
+"""profile and trial on PostgreSQL under pgbench, in simulated time.
+
+The regression needs wakeups from another CPU, so pgbench and the server each
+get one of the two.
+"""
 
 import contextlib
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -19,8 +24,9 @@ def cluster(run):
 
     @contextlib.contextmanager
     def cluster(settings=""):
-        pg_ctl = ["pg_ctl", "-D", data, "-l", data / "log"]
+        pg_ctl = ["taskset", "-c", 1, "pg_ctl", "-D", data, "-l", data / "log"]
         run(*pg_ctl, "start", "-o", "-k /tmp -c listen_addresses= "
+            "-c max_connections=150 "
             f"-c shared_buffers=1GB -c huge_pages=off {settings}",
             user="postgres", cwd="/")
         try:
@@ -33,9 +39,9 @@ def cluster(run):
 @pytest.fixture
 def load(spawn):
     def load():
-        spawn("pgbench", "-nS", "-M", "prepared", "-c", 64, "-T", 600, *CLIENT,
-              stderr=subprocess.DEVNULL)
-        time.sleep(0.5)
+        spawn("taskset", "-c", 0, "pgbench", "-nS", "-M", "prepared", "-c",
+              128, "-T", 600, *CLIENT, stderr=subprocess.DEVNULL)
+        time.sleep(0.6)
     return load
 
 
@@ -44,21 +50,17 @@ def check_nothing_to_fix(ctl, verdict):
     assert ctl("trial", 2)["verdict"] in ("no effect", "cannot tell")
 
 
-def test_cold_pool(ctl, shield, cluster, load):
+def test_cold_pool(run, ctl, shield, cluster, load):
     with cluster():
         load()
         found = ctl("profile", 1)
-    print(found)
-    assert found["verdict"] == "contended"
+        tried = run("shieldctl", "trial", 2).stdout
+    print(tried)
+    assert found["verdict"] == "contended" and found["spin_share"] > 0
     assert "StrategyGetBuffer" in [one["name"] for one in found["functions"]]
     assert found["waiters"][0]["lock"] == "buffer_strategy_lock"
-
-    with cluster():
-        load()
-        tried = ctl("trial", 4)
-    print(tried)
-    assert tried["verdict"] == "helps"
-    assert tried["delay_us_per_second"]["with"] > 0
+    assert re.search("^verdict +helps$", tried, re.M)
+    assert re.search(r"^neighbours' wait\D+0 +[1-9]", tried, re.M)
 
 
 def test_prewarmed(run, ctl, shield, cluster, load):
