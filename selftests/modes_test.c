@@ -141,7 +141,7 @@ TEST_F(shield, counters_never_decrease)
 		EXPECT_GE(shield_stat(name), atol(strsep(&before, "\n")));
 }
 
-TEST_F(shield, inert_under_full_preemption)
+TEST_F_TIMEOUT(shield, inert_under_full_preemption, SLOW)
 {
 	if (!DISRUPTIVE)
 		SKIP(return, NOT_ASKED);

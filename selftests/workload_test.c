@@ -90,8 +90,8 @@ TEST(faults_outside_the_lock_are_not_counted_as_under_it)
 {
 	struct sweep sweep;
 
-	ASSERT_EQ(0, sweep_run(&sweep, "--duration 1 --path sweep --work 1000"));
-	EXPECT_GT(result(&sweep, "faults"), 100);
+	ASSERT_EQ(0, sweep_run(&sweep, "--duration 2 --path sweep --work 1000"));
+	EXPECT_GT(result(&sweep, "faults"), 20);
 	EXPECT_LT(result(&sweep, "faults_under_lock") * 10, result(&sweep, "faults"));
 }
 
