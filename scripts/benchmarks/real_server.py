@@ -65,7 +65,7 @@ def updates(output: Path) -> Iterator[Target]:
 def aws(output: Path) -> Iterator[Target]:
     """the preset aws with PostgreSQL 15.18, scaled down in data and time"""
     job = _job("aws", Server(SCALE, old=True, setup="aws"), "simple-update",
-               "lazy,none,grace", "--preset", "aws")
+               "lazy,none", "--preset", "aws")
     shown_reports([job], output)
     return iter(())
 
