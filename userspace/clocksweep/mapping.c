@@ -2,6 +2,7 @@
 /* The descriptors' shared memory, on exactly the kind of page asked for. */
 #include <err.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,9 +15,21 @@ static int page_shift(void)
 	return opt.pages == PAGES_1G ? 30 : 21;
 }
 
+static size_t page_size(void)
+{
+	size_t small = getpagesize();
+
+	if (opt.pages == PAGES_SMALL)
+		return small;
+	/* A transparent huge page replaces one page table: 2 MB, or 512 MB with 64 kB pages. */
+	if (opt.pages == PAGES_THP)
+		return small * (small / sizeof(uint64_t));
+	return 1UL << page_shift();
+}
+
 size_t mapping_size(void)
 {
-	size_t page = opt.pages == PAGES_SMALL ? (size_t)getpagesize() : 1UL << page_shift();
+	size_t page = page_size();
 
 	return (opt.buffers * opt.stride + page - 1) / page * page;
 }
