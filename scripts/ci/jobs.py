@@ -200,12 +200,15 @@ ALL = {
     "clang": _front_door("the same on a kernel built with clang", "7.0-clang"),
     "64k": _in_guest(
         "the kselftests with 64K pages, HZ=100 and a tickless CPU",
-        Guest(KERNELS["7.0-64k-arm64"], append=TICKLESS), kselftests()),
-    "64k-latency": _in_guest(
-        "the bounds on a neighbour's wait, with the tick stopped",
+        Guest(KERNELS["7.0-64k-arm64"], append=TICKLESS),
+        kselftests("interface members model modes trace workload huge_pages "
+                   "stress")),
+    # The regression is weaker there, and a busy host can hide it altogether.
+    "64k-simulated": _in_guest(
+        "the regression there, and a neighbour's wait with the tick stopped",
         Guest(KERNELS["7.0-64k-arm64"], lockstep=Model(), append=TICKLESS),
         f"grep -qx 1 /sys/devices/system/cpu/nohz_full; "
-        f"{kselftests('latency')}"),
+        f"{kselftests('latency regression')}"),
     "two-sockets": _in_guest(
         "the selftests on CPUs that share no cache",
         Guest(KERNELS["7.0"], sockets=2), _pytest("two_sockets")),
