@@ -16,8 +16,13 @@ TEST_F_TIMEOUT(shield, huge_pages_are_real_or_refused, SLOW)
 	ASSERT_EQ(0, knob_set(shmem, "never"));
 	EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--pages thp"));
 	ASSERT_EQ(0, knob_set(shmem, "advise"));
-	ASSERT_EQ(0, sweep_run(&sweep, BRIEF "--pages thp --work 1000"));
-	EXPECT_TRUE(text_number(sweep.output, "faults_per_acquisition") < 0.4);
+	if (getpagesize() >= 65536) {
+		EXPECT_EQ(1, sweep_run(&sweep, BRIEF "--pages thp"));
+		EXPECT_TRUE(strstr(sweep.output, "use --pages 2m"));
+	} else {
+		ASSERT_EQ(0, sweep_run(&sweep, BRIEF "--pages thp --work 1000"));
+		EXPECT_TRUE(text_number(sweep.output, "faults_per_acquisition") < 0.4);
+	}
 
 	ASSERT_EQ(0, knob_set(pool, "32"));
 	ASSERT_EQ(0, sweep_run(&sweep, BRIEF "--pages 2m --work 1000"));

@@ -21,7 +21,7 @@ static size_t page_size(void)
 
 	if (opt.pages == PAGES_SMALL)
 		return small;
-	/* A transparent huge page replaces one page table: 2 MB, or 512 MB with 64 kB pages. */
+	/* A transparent huge page replaces one page table: 2 MB, or 32 MB with 16 kB pages. */
 	if (opt.pages == PAGES_THP)
 		return small * (small / sizeof(uint64_t));
 	return 1UL << page_shift();
@@ -39,9 +39,12 @@ void *mapping_create(void)
 	bool hugetlb = opt.pages == PAGES_2M || opt.pages == PAGES_1G;
 	int flags = hugetlb ? MAP_HUGETLB | page_shift() << MAP_HUGE_SHIFT : 0;
 	size_t size = mapping_size();
-	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			   MAP_SHARED | MAP_ANONYMOUS | flags, -1, 0);
+	void *start;
 
+	/* One would be 512 MB, which is more than the page cache can hold in a piece. */
+	if (opt.pages == PAGES_THP && getpagesize() >= 65536)
+		errx(1, "--pages thp: with 64 kB pages, shared memory has no THP; use --pages 2m");
+	start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | flags, -1, 0);
 	if (start == MAP_FAILED && hugetlb)
 		err(1, "--pages %s needs %zu free huge pages in %s/hugepages-%lukB",
 		    pages_names[opt.pages], size >> page_shift(), "/sys/kernel/mm/hugepages",

@@ -70,7 +70,8 @@ void kernel_examine(struct kernel_facts *kernel)
 
 	kernel->memory_kb = text_number(meminfo, "MemTotal:");
 	kernel->available_kb = text_number(meminfo, "MemAvailable:");
-	kernel->thp_shmem = text_chosen(text_read(THP_SHMEM));
+	/* With 64 kB pages the setting is there, but shared memory gets no huge page from it. */
+	kernel->thp_shmem = getpagesize() < 65536 ? text_chosen(text_read(THP_SHMEM)) : NULL;
 	kernel->huge_pages = text_number(meminfo, "HugePages_Total:");
 	kernel->huge_page_kb = text_number(meminfo, "Hugepagesize:");
 	kernel->huge_pages_taken = text_number(meminfo, "HugePages_Total:") -

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import math
+import os
 from pathlib import Path
 
 from .. import journal, machine
@@ -37,6 +38,8 @@ def check_available(arm: Arm) -> None:
         raise Unavailable("needs CONFIG_RSEQ_SLICE_EXTENSION, on x86")
     if arm.pages is Pages.THP and not THP.exists():
         raise Unavailable("needs CONFIG_TRANSPARENT_HUGEPAGE")
+    if arm.pages is Pages.THP and os.sysconf("SC_PAGE_SIZE") >= 65536:
+        raise Unavailable("needs a kernel with pages smaller than 64 kB")
     if arm.pages.reserved_kb and not _huge_pool(arm.pages).exists():
         raise Unavailable("needs pages of that size: boot with "
                           f"hugepagesz={arm.pages.value.upper()}")
