@@ -112,6 +112,9 @@ TEST_F_TIMEOUT(paths, grace_fixes_it, SLOW)
 {
 	struct arm arms[] = { { NULL, "off", MEMBERS }, { NULL, "grace", MEMBERS } };
 
+	/* Under HRTICK the manual's advice is grace with the long slice. */
+	if (self->hrtick)
+		arms[1].options = MEMBERS " --slice-us 100000";
 	compare(_metadata, variant->path, arms, ARRAY_SIZE(arms));
 	EXPECT_LT(percent(arms, 1), self->hrtick ? 65 : 50);
 }
