@@ -72,7 +72,7 @@ def metric_plot(report: Report, name: str) -> bytes:
     axes.set_xlabel(f"{title} ({'more' if more_is_better else 'less'} is "
                     "better)\nbar and figure: mean, line: its 95% interval, "
                     "dots: runs")
-    axes.set_title(_literal("\n".join(report["machines"])), fontsize=9)
+    axes.figure.suptitle(_literal("\n".join(report["machines"])), fontsize=9)
     return to_svg(axes)
 
 

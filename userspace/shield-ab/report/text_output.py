@@ -106,9 +106,9 @@ def _workload(plan: Mapping[str, Any], report: Report) -> list[str]:
 
 def _schedule(plan: Mapping[str, Any], report: Report) -> str:
     rows = next(iter(report["metrics"].values()))
-    done = max((run["round"] for run in report["runs"] if run["valid"]),
-               default=plan["rounds"])
-    words = [str(done), "interleaved rounds"
+    scored = [len(row["values"]) for row in rows.values()]
+    done = " to ".join(map(str, sorted({min(scored), max(scored)})))
+    words = [done, "interleaved rounds"
              if report.get("interleaved", True) else "rounds"]
     if plan.get("transactions"):
         words.append("of {transactions} transactions per client, after "
