@@ -15,8 +15,9 @@ GUEST_DATA = "/tmp/data"
 # The loaded data is copied into a guest's memory, with whatever WAL it has.
 SMALL_WAL = {
     "plain": ["--pg-settings", "max_wal_size=64MB min_wal_size=32MB"],
-    "aws": ["--pg-settings", "max_wal_size=128MB min_wal_size=128MB",
-            "--setup", "aws"],
+    # The toolbox has no /dev/shm that the server may write to.
+    "aws": ["--setup", "aws", "--pg-settings", "max_wal_size=128MB "
+            "min_wal_size=128MB dynamic_shared_memory_type=mmap"],
 }
 PREMAP = Path(__file__).parent / "in_guest/premap.c"
 

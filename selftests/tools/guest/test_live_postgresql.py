@@ -54,7 +54,7 @@ def test_cold_pool(run, ctl, shield, cluster, load):
     with cluster():
         load()
         found = ctl("profile", 1)
-        tried = run("shieldctl", "trial", 2).stdout
+        tried = run("shieldctl", "trial", 6).stdout
     print(tried)
     assert found["verdict"] == "contended" and found["spin_share"] > 0
     assert "StrategyGetBuffer" in [one["name"] for one in found["functions"]]
