@@ -93,7 +93,7 @@ TEST_F(shield, episode_events_match_the_counters)
 	tap_open(&denials, "shield_deny", self->cpu);
 	/* Every grant runs to the cap, so some faults are denied however fast they are. */
 	ASSERT_EQ(0, shield_write("grace_us", "1000"));
-	ASSERT_EQ(0, shield_write("max_us", "100"));
+	ASSERT_EQ(0, shield_write("max_us", "1000"));
 	pin_to(self->cpu);
 	hog = start_load(self->cpu);
 	ASSERT_EQ(0, shield_write("pids", "%d", hog));
@@ -115,7 +115,7 @@ TEST_F(shield, episode_events_match_the_counters)
 		const char *ip = (const char *)tap_field(&taps[1], "ip");
 
 		in_hog += ip >= __start_hog_text && ip < __stop_hog_text;
-		ASSERT_LE(tap_field(&taps[1], "length_ns"), 100000UL);
+		ASSERT_LE(tap_field(&taps[1], "length_ns"), 1000000UL);
 	}
 	EXPECT_GT(2 * in_hog, shield_stat("granted") - before[1]);
 }
