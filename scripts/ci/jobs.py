@@ -163,7 +163,7 @@ CI = {
         "the kselftests under lockdep, KASAN and kmemleak",
         Guest(KERNELS["7.0-debug"]),
         kselftests("interface members model modes trace workload huge_pages "
-                   "regression stress failslab lockdown")),
+                   "stress failslab lockdown")),
     "stock-arm64": _in_guest(
         "the kselftests on Debian's arm64 kernel, with the stand-in harness",
         Guest(KERNELS["stock-arm64"]), kselftests(stand_in=True)),
@@ -171,6 +171,9 @@ CI = {
 
 ALL = {
     **CI,
+    "debug-regression": _in_guest(
+        "the regression and the fix under lockdep and KASAN",
+        Guest(KERNELS["7.0-debug"]), kselftests("regression")),
     "7.0-arm64": _in_guest("the kselftests on arm64",
                            Guest(KERNELS["7.0-arm64"]), kselftests()),
     "stock": _in_guest("the kselftests on Debian's x86-64 kernel",
