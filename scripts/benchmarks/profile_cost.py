@@ -21,5 +21,5 @@ def watching(output: Path) -> Iterator[Target]:
         "python3 -m benchmarks.in_guest.watched_server"])
     results.save(output / "watching.json", found)
     show_table("a prewarmed server's tps", {"": found})
-    yield Target("watching: tps, while profile records / without it",
-                 found["recording"] / found["alone"], lowest=0.98)
+    yield Target("watching: tps, during the whole of a profile / without it",
+                 found["watched"] / found["alone"], lowest=0.98)

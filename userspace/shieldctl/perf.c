@@ -289,6 +289,8 @@ void perf_replay(void (*take)(const struct event *event, void *context), void *c
 	FILE *lines;
 
 	add(&command, "--max-stack", text_format("%d", MAX_FRAMES));
+	/* The kernel's symbols would take long to load, and nothing here uses them. */
+	add(&command, "--kallsyms", "/dev/null");
 	add(&command, "-i", recording);
 	reader = spawn(&command);
 	lines = fdopen(reader.from, "r");

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import json
+import math
 import statistics
 import subprocess
 import time
@@ -12,11 +13,9 @@ from pathlib import Path
 from shield_ab.workloads import pgbench_log
 
 CLIENT = ["-h", "/tmp", "-U", "ab", "postgres"]
-PROFILE_SECONDS = 4
-# Seconds of pgbench's run. perf takes up to two to get going.
-BEFORE, AFTER = (2, 3), (11, 12)
-PROFILE_STARTS = 3
-RECORDING = (6, 7, 8)
+# pgbench runs alone for this many seconds first, of which one is not counted.
+ALONE_BEFORE = 3
+TOTAL_SECONDS = 18
 
 
 def start_server() -> None:
@@ -37,18 +36,23 @@ def start_server() -> None:
 def measure() -> dict[str, float]:
     with subprocess.Popen(
             ["pgbench", "-nS", "-M", "prepared", "-c", "16", "-j", "2", "-P",
-             "1", "-T", str(AFTER[-1] + 1), *CLIENT], text=True,
+             "1", "-T", str(TOTAL_SECONDS), *CLIENT], text=True,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as pgbench:
-        time.sleep(PROFILE_STARTS + 0.1)
-        subprocess.run(["shieldctl", "profile", str(PROFILE_SECONDS)],
-                       stdout=subprocess.DEVNULL, check=True)
+        start = time.monotonic()
+        time.sleep(ALONE_BEFORE + 0.1)
+        subprocess.run(["shieldctl", "profile"], stdout=subprocess.DEVNULL,
+                       check=True)
+        ended = math.ceil(time.monotonic() - start)
         log = pgbench_log.parse(pgbench.communicate()[0])
-    tps = {round(second): rate for second, rate in log["progress"]}
-    during = range(BEFORE[-1] + 1, AFTER[0])
-    return {name: statistics.fmean(tps[second] for second in seconds)
-            for name, seconds in (("alone", BEFORE + AFTER),
-                                  ("recording", RECORDING),
-                                  ("start to end", during))}
+
+    alone, watched = [], []
+    for second, tps in log["progress"][1:]:
+        if ALONE_BEFORE < round(second) <= ended:
+            watched.append(tps)
+        else:
+            alone.append(tps)
+    return {"alone": statistics.fmean(alone),
+            "watched": statistics.fmean(watched), "seconds": len(watched)}
 
 
 if __name__ == "__main__":
