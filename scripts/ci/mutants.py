@@ -25,7 +25,9 @@ class Mutant:
 
 
 MUTANTS = (
-    Mutant("no grant", "grace.c", {CLEAR: ""}, "regression", "grace_fixes_it"),
+    # The kick alone passes grace_fixes_it, but it holds no neighbour back.
+    Mutant("no grant", "grace.c", {CLEAR: ""},
+           "latency", "fair_wakeup_waits_for_the_cap_at_most"),
     Mutant("no re-raise", "grace.c",
            {"set_thread_flag(TIF_NEED_RESCHED_LAZY);": ""},
            "latency", "fair_wakeup_waits_for_the_cap_at_most"),
