@@ -19,19 +19,46 @@ CONFIGS = Path(__file__).parent / "configs"
 DYNAMIC_NONE = CONFIGS / "dynamic-none.sed"
 
 
+def files_changed_by(change: Path) -> list[str]:
+    if change.suffix == ".patch":
+        return re.findall(r"^--- a/(\S+)", change.read_text(), re.M)
+    return ["kernel/sched/core.c", "kernel/sched/debug.c"]
+
+
 def _edit(tree: Path, change: Path) -> None:
     # sed -i and patch replace a file, so a hard-linked original is safe.
     if change.suffix == ".patch":
         step(f"applying {change.name}", roots.in_toolbox(
             ["patch", "-p1", "-f", "-i", change], cwd=tree))
         return
-    for name in ("core.c", "debug.c"):
-        path = tree / "kernel/sched" / name
+    for name in files_changed_by(change):
+        path = tree / name
         before = path.read_bytes()
         step(f"editing {name}", roots.in_toolbox(
             ["sed", "-i", "-f", change, path]), quiet=True)
         if path.read_bytes() == before:
             raise Failure(f"{change.name} does not apply to {path}")
+
+
+def _prepare(tree: Path, source: Path, changes: Sequence[Path]) -> None:
+    """Make the tree the source with these changes, whatever it held."""
+    step("linking the source", roots.in_toolbox(
+        ["rsync", "-a", "--delete", "--exclude=/.git", "--exclude=/.config",
+         "--exclude=/include/config", "--exclude=generated/",
+         f"--link-dest={source}", f"{source}/", tree], shares=[source]))
+
+    # A file that rsync restores has its old date, and make would pass it over.
+    record = tree.with_name("ever-changed")
+    record.touch()
+    names = set(record.read_text().split()).union(
+        *map(files_changed_by, changes))
+    record.write_text("\n".join(sorted(names)))
+    for name in names:
+        (tree / name).unlink()
+        shutil.copy(source / name, tree / name)
+
+    for change in changes:
+        _edit(tree, change)
 
 
 def toolchain(config: str) -> list[str]:
@@ -58,8 +85,9 @@ def kernel(name: str, arch: Arch, series: str, fragments: Sequence[str],
     source = sources.tree(series)
 
     def fill(folder: Path) -> None:
-        origin = cache.digest(source)
-        with cache.workspace(f"linux-{name}-{origin}") as work:
+        # Kernels that differ only by their patches share their objects.
+        kind = "-".join((arch.debian, *fragments, cache.digest(source)))
+        with cache.workspace(f"linux-{kind}") as work:
             tree, objects = work / "src", work / "obj"
 
             def make(title: str, *args: str) -> None:
@@ -68,13 +96,7 @@ def kernel(name: str, arch: Arch, series: str, fragments: Sequence[str],
                      "KBUILD_BUILD_USER=vm", "KBUILD_BUILD_HOST=testbed",
                      *arch.make_flags, *toolchain(config), *args], cwd=tree))
 
-            step("linking the source", roots.in_toolbox(
-                ["rsync", "-a", "--delete", "--exclude=/.git",
-                 "--exclude=/.config", "--exclude=/include/config",
-                 "--exclude=generated/", f"--link-dest={source}",
-                 f"{source}/", tree], shares=[source]))
-            for change in changes:
-                _edit(tree, change)
+            _prepare(tree, source, changes)
             wanted = work / "wanted.config"
             wanted.write_text(
                 (tree / "kernel/configs/tiny.config").read_text() + config)

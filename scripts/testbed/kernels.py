@@ -10,6 +10,7 @@ from . import built, stock
 from .arch import AMD64, ARM64, Arch
 
 RFC_PATCH = Path(__file__).parent / "patches/fault-exit.patch"
+RIVAL_PATCH = Path(__file__).parent / "patches/lazy-ipi.patch"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Kernel:
 
 
 _NONE = (built.DYNAMIC_NONE,)
+_RFC_BASE = (*_NONE, RIVAL_PATCH)
+_RFC = (*_RFC_BASE, RFC_PATCH)
 
 KERNELS = {kernel.name: kernel for kernel in (
     Kernel("7.0", "7.0.y from source, with 'none' selectable",
@@ -52,10 +55,10 @@ KERNELS = {kernel.name: kernel for kernel in (
     Kernel("stock", "Debian's newest 7.x binary", AMD64, "7"),
     Kernel("stock-arm64", "the same for arm64", ARM64, "7"),
     Kernel("rfc", "the newest 7.x source with the RFC patch",
-           AMD64, "7", (*_NONE, RFC_PATCH)),
-    Kernel("rfc-arm64", "the same for arm64", ARM64, "7", (*_NONE, RFC_PATCH)),
-    Kernel("rfc-base", "rfc without the patch, to measure its cost",
-           AMD64, "7", _NONE),
+           AMD64, "7", _RFC),
+    Kernel("rfc-arm64", "the same for arm64", ARM64, "7", _RFC),
+    Kernel("rfc-base", "rfc without the patch", AMD64, "7", _RFC_BASE),
+    Kernel("rfc-base-arm64", "the same for arm64", ARM64, "7", _RFC_BASE),
     Kernel("6.12", "Debian's 6.12 binary, which the module does not support",
            AMD64, "6.12"),
 )}
