@@ -1,57 +1,239 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lazy reschedule must not be delivered on the return from a page fault,
- * where clocksweep's backends hold a user space spinlock.
+ * A lazy reschedule must not be served on the return from a page fault, where
+ * the task may hold a user space spinlock.
+ *
+ * Two workers share a CPU. Each computes, takes a lock, touches fresh pages,
+ * unlocks, and makes a syscall. A third thread on that CPU wakes again and
+ * again, and notes whether the worker that it displaced held its lock. In a
+ * real program, every such wakeup leaves the other CPUs spinning.
+ *
+ * The lock is only a flag, since nobody has to wait for it to show that.
  */
-#include "kselftest_harness.h"
-#include "lib/machine.h"
-#include "lib/sweep.h"
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <err.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
 
-#define FEATURE	"LAZY_SKIP_FAULT"
-#define ROUNDS	8
+#include "kselftest_harness.h"
+
+#define WAKEUPS		400
+#define PAGES		4
+
+/* With a single worker, each wakeup would start HRTICK, which takes an IPI. */
+#define WORKERS		2
+
+static struct {
+	int cpu, other_cpu;
+	long work_ns;
+	sem_t wakeup, seen;
+	atomic_bool locked;	/* by the worker that ran last */
+	atomic_bool stop;
+} shared;
+
+static long long now_ns(void)
+{
+	struct timespec now;
+
+	/* The vDSO serves this. A syscall would deliver the reschedule. */
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* Of random length, so that wakeups keep step with neither the tick nor the workers. */
+static void nap(void)
+{
+	usleep(1000 + random() % 1000);
+}
+
+static void pin_to(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(1, "cannot move to CPU %d", cpu);
+}
+
+/* Returns the nth CPU that we may use, or -1. */
+static int allowed_cpu(int nth)
+{
+	cpu_set_t set;
+
+	if (sched_getaffinity(0, sizeof(set), &set))
+		err(1, "sched_getaffinity");
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, &set) && nth-- == 0)
+			return cpu;
+	}
+	return -1;
+}
+
+/* Without debugfs, trust that the kernel was built and booted as lazy. */
+static bool known_not_lazy(void)
+{
+	FILE *file = fopen("/sys/kernel/debug/sched/preempt", "r");
+	char modes[64];
+	bool other;
+
+	if (!file)
+		return false;
+	other = fgets(modes, sizeof(modes), file) && !strstr(modes, "(lazy)");
+	fclose(file);
+	return other;
+}
+
+static void compute(void)
+{
+	long long end = now_ns() + shared.work_ns;
+
+	/* The other worker may have lost the CPU with the flag set. */
+	do {
+		shared.locked = false;
+	} while (now_ns() < end);
+}
+
+static void *worker(void *unused)
+{
+	size_t page = getpagesize();
+	struct sched_param param = {};
+	char *memory;
+
+	memory = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		      -1, 0);
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	pin_to(shared.cpu);
+	/* Then a wakeup asks for a reschedule, whatever EEVDF thinks of the two tasks. */
+	if (sched_setscheduler(0, SCHED_IDLE, &param))
+		err(1, "SCHED_IDLE");
+
+	while (!shared.stop) {
+		compute();
+
+		shared.locked = true;
+		for (int i = 0; i < PAGES; i++)
+			memory[i * page] = 1;
+		shared.locked = false;
+
+		/* This makes the pages fresh again, and is the syscall. */
+		madvise(memory, PAGES * page, MADV_DONTNEED);
+	}
+	return NULL;
+}
+
+/*
+ * A wakeup from a CPU in another cache domain comes with an IPI, and would pass
+ * on any kernel. The first two CPUs share a cache on most machines.
+ */
+static void *remote_waker(void *unused)
+{
+	pin_to(shared.other_cpu);
+	for (int i = 0; i < WAKEUPS; i++) {
+		nap();
+		sem_post(&shared.wakeup);
+		sem_wait(&shared.seen);
+	}
+	return NULL;
+}
+
+static pthread_t start_thread(void *(*function)(void *))
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, function, NULL);
+	if (errno)
+		err(1, "pthread_create");
+	return thread;
+}
+
+/* Returns how many of the wakeups displaced a lock holder. */
+static int count_displaced_holders(bool remote)
+{
+	pthread_t threads[WORKERS + 1];
+	int nr_threads = 0, holders = 0;
+
+	sem_init(&shared.wakeup, 0, 0);
+	sem_init(&shared.seen, 0, 0);
+	while (nr_threads < WORKERS)
+		threads[nr_threads++] = start_thread(worker);
+	if (remote)
+		threads[nr_threads++] = start_thread(remote_waker);
+
+	pin_to(shared.cpu);
+	for (int i = 0; i < WAKEUPS; i++) {
+		if (remote)
+			sem_wait(&shared.wakeup);
+		else
+			nap();
+		holders += shared.locked;
+		sem_post(&shared.seen);
+	}
+
+	shared.stop = true;
+	while (nr_threads)
+		pthread_join(threads[--nr_threads], NULL);
+	return holders;
+}
 
 FIXTURE(lazy_fault) {};
 
 FIXTURE_VARIANT(lazy_fault) {
-	const char *path;
+	bool remote;
+	long work_ns;
 };
 
-FIXTURE_VARIANT_ADD(lazy_fault, freelist) { "freelist" };
-FIXTURE_VARIANT_ADD(lazy_fault, locked_sweep) { "locked-sweep" };
+/*
+ * The regression. The workers are seldom in the lock, but a remote wakeup sends
+ * no IPI, and so waits for their next kernel exit: the first fault.
+ */
+FIXTURE_VARIANT_ADD(lazy_fault, remote_wakeup) {
+	.remote = true,
+	.work_ns = 300000,
+};
+
+/* The workers are mostly in a fault, so that is where the timer finds them. */
+FIXTURE_VARIANT_ADD(lazy_fault, timer_wakeup) {
+	.remote = false,
+	.work_ns = 0,
+};
 
 FIXTURE_SETUP(lazy_fault)
 {
-	if (cpu_sharing_cache() < 0)
-		SKIP(return, "needs two CPUs that share a cache");
-	if (sched_feature_set(FEATURE, true))
-		SKIP(return, "needs root, debugfs and the scheduler feature " FEATURE);
-	knob_set(SCHED_DEBUGFS "preempt", "lazy");
-	/* Its reschedules are hard ones, which the feature leaves alone. */
-	sched_feature_set("HRTICK", false);
+	shared.cpu = allowed_cpu(0);
+	shared.other_cpu = allowed_cpu(1);
+	shared.work_ns = variant->work_ns;
+
+	if (known_not_lazy())
+		SKIP(return, "needs preempt=lazy");
+	if (variant->remote && shared.other_cpu < 0)
+		SKIP(return, "needs two CPUs");
 }
 
 FIXTURE_TEARDOWN(lazy_fault)
 {
-	knobs_restore();
 }
 
-TEST_F_TIMEOUT(lazy_fault, spares_lock_holders, 120)
+TEST_F(lazy_fault, spares_lock_holders)
 {
-	struct tally tally[2] = {};
+	int holders = count_displaced_holders(variant->remote);
 
-	for (int run = 0; run < 2 * ROUNDS; run++) {
-		ASSERT_EQ(0, sched_feature_set(FEATURE, run % 2));
-		tally_run(&tally[run % 2], variant->path, "");
-	}
-	TH_LOG("holder preemptions per 10,000 acquisitions: %.1f without, %.1f with",
-	       tally_per_10k(&tally[0]), tally_per_10k(&tally[1]));
-
-	if (tally[0].preemptions < 30)
-		SKIP(return, "too few to compare: is the kernel lazy?");
-	EXPECT_TRUE(2 * tally_per_10k(&tally[1]) < tally_per_10k(&tally[0]));
+	TH_LOG("%d of %d wakeups displaced a lock holder", holders, WAKEUPS);
+	/* Some always will: the tick and HRTICK make hard requests. */
+	EXPECT_LT(holders, WAKEUPS / 5);
 }
 
-int main(int argc, char **argv)
-{
-	return run_and_restore(test_harness_run, argc, argv);
-}
+TEST_HARNESS_MAIN

@@ -15,6 +15,11 @@ POSTGRESQL = "postgresql"
 COMMAND = "command"
 LONG_SLICE_US = 100_000
 
+SKIP_FAULT = "LAZY_SKIP_FAULT"
+LAZY_IPI = "LAZY_IPI"
+# Scheduler features that only a patched kernel has, and the patch for each.
+PATCHED_FEATURES = {SKIP_FAULT: "the RFC patch", LAZY_IPI: "lazy-ipi.patch"}
+
 
 class Pages(enum.Enum):
     """What backs the shared memory. The values are clocksweep's names."""
@@ -47,7 +52,7 @@ class Arm:
     preempt: str = "lazy"
     mode: str | None = None  # the module's; None leaves the module out
     members: Members = Members.SERVER
-    skip_fault: bool = False  # the RFC patch's scheduler feature
+    features: tuple[str, ...] = ()  # those of PATCHED_FEATURES that are on
 
     # Any server
     pages: Pages = Pages.SMALL
@@ -115,7 +120,11 @@ ARMS = {arm.name: arm for arm in (
     Arm("other-build", "another PostgreSQL build", other_build=True),
     Arm("prefault", "every page mapped first", prefault=True),
     Arm("rseq", "the rseq slice extension", rseq_slice=True),
-    Arm("rfc", "the RFC patch", skip_fault=True),
+    Arm("rfc", "the RFC patch", features=(SKIP_FAULT,)),
+    Arm("ipi", "the RFC's rival: an IPI for lazy requests",
+        features=(LAZY_IPI,)),
+    Arm("rfc-ipi", "the RFC patch and that IPI",
+        features=(SKIP_FAULT, LAZY_IPI)),
 )}
 
 

@@ -10,8 +10,8 @@ import subprocess
 from pathlib import Path
 
 from shield_ab import journal, machine
+from shield_ab.arms import SKIP_FAULT
 from shield_ab.machine import SHIELD
-from shield_ab.run.kernel_state import SKIP_FAULT
 from shield_ab.workloads import process
 
 PROGRAMS = Path(os.environ["PS_BUILD"]) / "selftests"

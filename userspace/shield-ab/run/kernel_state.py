@@ -8,12 +8,12 @@ import os
 from pathlib import Path
 
 from .. import journal, machine
-from ..arms import POSTGRESQL, Arm, Invalid, Members, Pages, Unavailable
+from ..arms import (PATCHED_FEATURES, POSTGRESQL, Arm, Invalid, Members, Pages,
+                    Unavailable)
 from ..machine import SCHED, SHIELD, THP
 from ..plan import Plan
 
 CGROUP = "preempt_shield-ab"
-SKIP_FAULT = "LAZY_SKIP_FAULT"
 RSEQ_SLICE = Path("/sys/kernel/debug/rseq/slice_ext_nsec")
 
 
@@ -32,8 +32,9 @@ def check_available(arm: Arm) -> None:
             "(is debugfs mounted and not locked down?)")
     if arm.needs_module and not SHIELD.exists():
         raise Unavailable("needs the module: insmod preempt_shield.ko")
-    if arm.skip_fault and machine.feature(SKIP_FAULT) is None:
-        raise Unavailable("needs a kernel with the RFC patch")
+    for name in arm.features:
+        if machine.feature(name) is None:
+            raise Unavailable(f"needs a kernel with {PATCHED_FEATURES[name]}")
     if arm.rseq_slice and not RSEQ_SLICE.exists():
         raise Unavailable("needs CONFIG_RSEQ_SLICE_EXTENSION, on x86")
     if arm.pages is Pages.THP and not THP.exists():
@@ -85,7 +86,8 @@ def apply(arm: Arm, plan: Plan, shared_mb: int) -> Path:
         journal.put(SCHED / "preempt", arm.preempt)
     if plan.hrtick != "as-booted":
         journal.put_feature("HRTICK", plan.hrtick == "on")
-    journal.put_feature(SKIP_FAULT, arm.skip_fault)
+    for name in PATCHED_FEATURES:
+        journal.put_feature(name, name in arm.features)
     if THP.exists():
         journal.put(THP / "shmem_enabled",
                     "always" if arm.pages is Pages.THP else "never")
@@ -119,8 +121,9 @@ def verify(arm: Arm, plan: Plan, counted: dict[str, int]) -> None:
     if plan.hrtick != "as-booted" and (
             bool(machine.feature("HRTICK")) != (plan.hrtick == "on")):
         raise Invalid(f"HRTICK was not {plan.hrtick}")
-    if bool(machine.feature(SKIP_FAULT)) != arm.skip_fault:
-        raise Invalid(f"{SKIP_FAULT} was not as the arm needs it")
+    for name in PATCHED_FEATURES:
+        if bool(machine.feature(name)) != (name in arm.features):
+            raise Invalid(f"{name} was not as the arm needs it")
 
     if arm.shields_server:
         status = machine.read(SHIELD / "status").splitlines()
