@@ -3,28 +3,85 @@
 
 from __future__ import annotations
 
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
 from shield_ab import results
+from shield_ab.cli import Failure
+from testbed import guest
 from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
-from . import overhead, two_cpus
-from .ab_runs import json_lines, shown_reports
-from .targets import HOLDERS, Target, ratio_target
+from . import many_cpus, real_server, second_program
+from .ab_runs import json_lines, shown_reports, simulated
+from .targets import Target, ratio_target, show_table
+
+PATCHED = simulated("rfc-arm64")
+CLOCKSWEEP = many_cpus.job("rfc-clocksweep",
+                           "lazy,none,ipi,rfc,rfc-ipi,prefault", PATCHED)
+HRTICK = many_cpus.job("rfc-hrtick", "lazy,none,rfc", PATCHED,
+                       ab_options=["--hrtick", "on"])
+POSTGRESQL = real_server.job("rfc-pg15", real_server.SWAPPING, "select-only",
+                             "lazy,none,ipi,rfc", rounds=5, kernel="rfc-arm64")
+
+UNPATCHED_TWINS = {"rfc": "rfc-base", "rfc-arm64": "rfc-base-arm64"}
+# Averages over a batch are exact only to a fraction of an instruction.
+ROUNDING = 0.5
+
+TRACE_COLLAPSE = """
+cd /sys/kernel/tracing
+echo mono >trace_clock
+echo 2048 >buffer_size_kb
+echo sched_switch sched_wakeup irq_handler_entry >set_event
+clocksweep {workload} --duration {seconds} --log /tmp/holds.txt \
+    --json >/tmp/clocksweep.json
+echo 0 >tracing_on
+cat trace >/tmp/trace.txt
+cp /tmp/holds.txt /tmp/clocksweep.json /tmp/trace.txt {folder}
+"""
+
+
+def _trace_collapse(folder: Path) -> None:
+    if (folder / "trace.txt").exists():
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    script = TRACE_COLLAPSE.format(
+        workload=many_cpus.WORKLOAD, seconds=many_cpus.SECONDS,
+        folder=shlex.quote(str(folder)))
+    unpatched = replace(simulated("rfc-base-arm64"), shares=[folder],
+                        timeout=0)
+    if guest.run(unpatched, ["sh", "-ec", script]):
+        raise Failure("tracing the collapse failed")
+
+
+def _cost_on(kernel: str, output: Path) -> dict[str, float]:
+    path = output / f"cost-{kernel}.json"
+    if not path.exists():
+        printed = json_lines(Guest(KERNELS[kernel], cpus=1, icount=True), [
+            "python3 -m benchmarks.in_guest.count_cost as-booted"])
+        results.save(path, printed[0])
+    return dict(results.load(path))
+
+
+def _cost(output: Path) -> Iterator[Target]:
+    output.mkdir(parents=True, exist_ok=True)
+    for patched, base in UNPATCHED_TWINS.items():
+        rows = {kernel: _cost_on(kernel, output) for kernel in (base, patched)}
+        show_table("instructions, and a neighbour's waits in us", rows)
+        for what in ("syscall", "interrupt"):
+            yield Target(f"{patched}: instructions added, {what}",
+                         rows[patched][what] - rows[base][what],
+                         highest=ROUNDING)
 
 
 def rfc(output: Path) -> Iterator[Target]:
-    """the in-tree patch, emulated: all the figures of the cover letter"""
-    off, on = (two_cpus.emulated_job(f"rfc-hrtick-{hrtick}", "rfc", "lazy,rfc",
-                                     hrtick, rounds=10)
-               for hrtick in ("off", "on"))
-    found = shown_reports([off, on], output)
-    yield ratio_target(off.name, found[off.name], "rfc", "lazy",
-                       highest=1 / 15, metric=HOLDERS)
-    for kernel in ("rfc-base", "rfc"):
-        overhead.count_instructions(kernel, output)
-    traced, = json_lines(Guest(KERNELS["rfc"]), [
-        two_cpus.trace_command("lazy", "off", 2, story=True)])
-    results.save(output / "stories.json", traced["stories"])
+    """the in-tree patch and its rival: all the figures of the cover letter"""
+    found = shown_reports([CLOCKSWEEP, HRTICK, POSTGRESQL,
+                           real_server.NEW_LOCK, second_program.NGINX], output)
+    for job, lowest in ((CLOCKSWEEP, 1.25), (POSTGRESQL, 1)):
+        yield ratio_target(job.name, found[job.name], "rfc", "none",
+                           lowest=lowest)
+    yield from _cost(output)
+    _trace_collapse(output / "collapse")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the module, and the RFC patch, add to a fault and to a switch."""
+"""What the module adds to a fault and to a switch."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from .ab_runs import json_lines
 from .targets import Target, show_table
 
 
-def count_instructions(kernel: str,
-                       output: Path) -> dict[str, dict[str, float]]:
+def _count_instructions(kernel: str,
+                        output: Path) -> dict[str, dict[str, float]]:
     found, = json_lines(Guest(KERNELS[kernel], cpus=1, icount=True),
                         ["python3 -m benchmarks.in_guest.count_cost"])
     results.save(output / f"cost-{kernel}.json", found)
@@ -28,7 +28,7 @@ def count_instructions(kernel: str,
 def cost(output: Path) -> Iterator[Target]:
     """instructions added, and a neighbour's latency"""
     for kernel in ("7.0", "stock", "stock-arm64"):
-        rows = count_instructions(kernel, output)
+        rows = _count_instructions(kernel, output)
         for state, most in (("no members", 1), ("non-member", 330)):
             yield Target(f"{kernel}: added to a fault, {state}", highest=most,
                          value=rows[state]["fault"] - rows["lazy"]["fault"])

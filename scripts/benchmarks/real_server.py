@@ -22,11 +22,14 @@ COMMON = ["--shared-buffers-mb", "1024", "--warmup", "2",
           "--transactions", "8"]
 
 
-def _job(name: str, server: Server, script: str, arms: str, *more: str,
-         rounds: int = ROUNDS) -> Job:
-    return Job(name, replace(simulated(), memory_mb=8192),
+def job(name: str, server: Server, script: str, arms: str, *more: str,
+        rounds: int = ROUNDS, kernel: str = "7.0-arm64") -> Job:
+    return Job(name, replace(simulated(kernel), memory_mb=8192),
                [*COMMON, "--script", script, "--arms", arms,
                 "--rounds", str(rounds), *more], server)
+
+
+NEW_LOCK = job("pg17-select-only", CURRENT, "select-only", "lazy,none,grace")
 
 
 def _show_distance_to_huge_pages(report: Report) -> None:
@@ -42,21 +45,21 @@ def _show_distance_to_huge_pages(report: Report) -> None:
 
 def postgresql(output: Path) -> Iterator[Target]:
     """PostgreSQL 15.18 and 17, select-only, on 96 simulated CPUs"""
-    old = _job("pg15-select-only", SWAPPING, "select-only",
-               "lazy,none,grace,preload,prewarm,thp,huge-2m",
-               "--preload", str(premap_library(ARM64)))
-    new = _job("pg17-select-only", CURRENT, "select-only", "lazy,none,grace")
-    found = shown_reports([old, new], output)
+    old = job("pg15-select-only", SWAPPING, "select-only",
+              "lazy,none,grace,preload,prewarm,thp,huge-2m",
+              "--preload", str(premap_library(ARM64)))
+    found = shown_reports([old, NEW_LOCK], output)
     _show_distance_to_huge_pages(found[old.name])
     yield ratio_target(old.name, found[old.name], "none", "lazy", lowest=1.5)
     yield ratio_target(old.name, found[old.name], "grace", "none", lowest=1)
-    yield ratio_target(new.name, found[new.name], "grace", "lazy", lowest=0.97)
+    yield ratio_target(NEW_LOCK.name, found[NEW_LOCK.name], "grace", "lazy",
+                       lowest=0.97)
 
 
 def updates(output: Path) -> Iterator[Target]:
     """the same two with simple-update, which is AWS's script"""
     shown_reports([
-        _job(name, server, "simple-update", "lazy,none,grace")
+        job(name, server, "simple-update", "lazy,none,grace")
         for name, server in (("pg15-simple-update", SWAPPING),
                              ("pg17-simple-update", CURRENT))], output)
     return iter(())
@@ -64,14 +67,14 @@ def updates(output: Path) -> Iterator[Target]:
 
 def aws(output: Path) -> Iterator[Target]:
     """the preset aws with PostgreSQL 15.18, scaled down in data and time"""
-    job = _job("aws", Server(SCALE, old=True, setup="aws"), "simple-update",
-               "lazy,none", "--preset", "aws")
-    shown_reports([job], output)
+    server = replace(SWAPPING, setup="aws")
+    shown_reports([job("aws", server, "simple-update", "lazy,none",
+                       "--preset", "aws")], output)
     return iter(())
 
 
 def profile(output: Path) -> Iterator[Target]:
     """where PostgreSQL 15.18 spends its time in the collapse"""
-    shown_reports([_job("pg15-profile", SWAPPING, "simple-update", "lazy",
-                        "--perf", rounds=1)], output)
+    shown_reports([job("pg15-profile", SWAPPING, "simple-update", "lazy",
+                       "--perf", rounds=1)], output)
     return iter(())

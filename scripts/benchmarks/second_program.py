@@ -16,12 +16,12 @@ SERVER = ("mkdir -p /var/lib/nginx; "
 # it has started its threads, so chrt lets its main thread alone go first.
 LOAD = ("timeout --preserve-status -s INT -k 0.1 0.15 chrt -R -f 1 "
         "wrk -t 48 -c 1024 -d 10 http://127.0.0.1:8089/")
+NGINX = Job("nginx", simulated(), [
+    "--workload", "command", "--arms", "lazy,none,grace", "--rounds", "5",
+    "--server", SERVER, "--load", LOAD, "--metric", r"Requests/sec: +(\S+)"])
 
 
 def nginx(output: Path) -> Iterator[Target]:
     """nginx with limit_req in a shared zone, on 96 simulated CPUs"""
-    shown_reports([Job("nginx", simulated(), [
-        "--workload", "command", "--arms", "lazy,none,grace", "--rounds", "5",
-        "--server", SERVER, "--load", LOAD,
-        "--metric", r"Requests/sec: +(\S+)"])], output)
+    shown_reports([NGINX], output)
     return iter(())

@@ -79,13 +79,11 @@ def x86(output: Path) -> Iterator[Target]:
     ], output)
 
 
-def trace_command(arm: str, hrtick: str, seconds: int, sweep_options: str = "",
-                  story: bool = False) -> str:
+def _trace_command(hrtick: str) -> str:
     """Return shell code that tells why each holder was preempted."""
-    plan = {"hrtick": hrtick, "duration": seconds,
-            "sweep_options": sweep_options}
+    plan = {"hrtick": hrtick, "duration": 15, "sweep_options": WORKLOAD}
     return shlex.join(["python3", "-m", "benchmarks.in_guest.trace_causes",
-                       arm, json.dumps(plan), *(["story"] if story else [])])
+                       "grace", json.dumps(plan)])
 
 
 def causes(output: Path) -> Iterator[Target]:
@@ -93,8 +91,8 @@ def causes(output: Path) -> Iterator[Target]:
     rows = {}
     for kernel, hrtick in (("7.0-arm64", "off"), ("stock-arm64", "off"),
                            ("stock-arm64", "on")):
-        found, = json_lines(simulated(kernel, cpus=2), [
-            LOAD, trace_command("grace", hrtick, 15, WORKLOAD)])
+        found, = json_lines(simulated(kernel, cpus=2),
+                            [LOAD, _trace_command(hrtick)])
         rows[f"{kernel}, HRTICK {hrtick}"] = {
             "acquisitions": found["acquisitions"], **found["causes"]}
     results.save(output / "causes.json", rows)

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Under --icount, measure instructions and a neighbour's latency, as JSON."""
+"""Under --icount, measure instructions and a neighbour's latency, as JSON.
+
+With the argument as-booted, it measures the kernel alone, with no module.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,10 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
-from shield_ab import journal, machine
-from shield_ab.arms import SKIP_FAULT
+from shield_ab import journal
 from shield_ab.machine import SHIELD
 from shield_ab.workloads import process
 
@@ -21,12 +24,15 @@ JOIN = f'echo $$ > {SHIELD}/pids && exec "$@"'
 Table = dict[str, dict[str, float]]
 
 
-def _instructions(member: bool = False, crowd: int = 0) -> dict[str, float]:
-    output = subprocess.check_output(
-        [*(["sh", "-c", JOIN, "sh"] if member else []),
-         str(PROGRAMS / "cost_bench"), str(crowd)], text=True)
+def _figures(*command: str | Path) -> dict[str, float]:
+    output = subprocess.check_output(command, text=True)
     return {name: float(value)
             for name, value in map(str.split, output.splitlines())}
+
+
+def _instructions(member: bool = False, crowd: int = 0) -> dict[str, float]:
+    return _figures(*(["sh", "-c", JOIN, "sh"] if member else []),
+                    PROGRAMS / "cost_bench", str(crowd))
 
 
 def _latency() -> dict[str, float]:
@@ -67,18 +73,17 @@ def _module(instructions: Table, latency: Table) -> None:
         other.kill()
 
 
-def measure() -> dict[str, Table]:
-    patched = machine.feature(SKIP_FAULT) is not None
+def with_module() -> dict[str, Table]:
     with journal.exclusive():
-        journal.put_feature(SKIP_FAULT, False)
         instructions, latency = {"lazy": _instructions()}, {"lazy": _latency()}
-        if patched:
-            journal.put_feature(SKIP_FAULT, True)
-            instructions["rfc"], latency["rfc"] = _instructions(), _latency()
-        else:
-            _module(instructions, latency)
+        _module(instructions, latency)
     return {"instructions": instructions, "latency_us": latency}
 
 
+def as_booted() -> dict[str, float]:
+    return {**_instructions(), **_figures(PROGRAMS / "wait_bench")}
+
+
 if __name__ == "__main__":
-    print(json.dumps(measure()))
+    print(json.dumps(as_booted() if "as-booted" in sys.argv[1:] else
+                     with_module()))

@@ -26,8 +26,6 @@ TRACE = Path("/sys/kernel/tracing/instances/causes")
 EVENTS = ("sched/sched_switch", "timer/hrtimer_expire_entry",
           "preempt_shield/shield_deny", "irq_vectors/reschedule_entry",
           "ipi/ipi_entry")
-# Enough to follow one preemption, but too slow to count with.
-STORY_EVENTS = ("sched/sched_waking", "exceptions/page_fault_user")
 TIMERS = {"hrtick": "HRTICK", "tick_nohz_handler": "tick",
           "grant_expired": "grant expired"}
 AT_FAULT = "lazy, at the fault's end"
@@ -50,17 +48,15 @@ def _cause(window: list[str]) -> str:
     return "other hard reschedule" if hard else AT_FAULT
 
 
-def _trace(arm: str, plan: Plan, events: tuple[str, ...], log: str) -> Any:
+def _trace(arm: str, plan: Plan, log: str) -> Any:
     with journal.exclusive():
         cgroup = kernel_state.apply(ARMS[arm], plan, 0)
         for name, value in (("trace_clock", "mono"), ("tracing_cpumask", "2"),
                             ("buffer_size_kb", "32768")):
             (TRACE / name).write_text(value)
-        for event in events:
+        for event in EVENTS:
             if (TRACE / "events" / event).exists():
                 (TRACE / "events" / event / "enable").write_text("1")
-        if STORY_EVENTS[0] in events:
-            (TRACE / "tracing_cpumask").write_text("3")
         result = subprocess.check_output(
             ["clocksweep", "--json", "--cgroup", str(cgroup), "--log", log,
              "--duration", str(plan.duration), *plan.sweep_options.split()])
@@ -68,10 +64,10 @@ def _trace(arm: str, plan: Plan, events: tuple[str, ...], log: str) -> Any:
     return json.loads(result)
 
 
-def measure(arm: str, plan: Plan, story: bool) -> dict[str, Any]:
+def measure(arm: str, plan: Plan) -> dict[str, Any]:
     TRACE.mkdir()
     with tempfile.NamedTemporaryFile("r") as log:
-        result = _trace(arm, plan, EVENTS + STORY_EVENTS * story, log.name)
+        result = _trace(arm, plan, log.name)
         holds = [[int(word) for word in line.split()] for line in log]
     lines = [line.strip() for line in (TRACE / "trace").read_text().split("\n")
              if line and line[0] != "#"]
@@ -80,21 +76,15 @@ def measure(arm: str, plan: Plan, story: bool) -> dict[str, Any]:
              for line in lines]
 
     causes: collections.Counter[str] = collections.Counter()
-    stories = []
     for pid, _, start, end in holds:
         first = bisect.bisect_left(times, start / 1e9 - 1e-6)
         last = bisect.bisect_right(times, end / 1e9)
         switch = next((i for i in range(first, last)
                        if f"prev_pid={pid} " in lines[i]), None)
         causes[_cause(lines[first:switch + 1]) if switch else "unknown"] += 1
-        if story and switch == first + 1:
-            stories.append({"pid": pid, "locked": start / 1e9,
-                            "unlocked": end / 1e9,
-                            "trace": lines[max(0, first - 2):switch + 1]})
     return {"acquisitions": result["acquisitions"],
-            "causes": dict(causes.most_common()), "stories": stories}
+            "causes": dict(causes.most_common())}
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1], Plan(**json.loads(sys.argv[2])),
-                             story="story" in sys.argv[3:])))
+    print(json.dumps(measure(sys.argv[1], Plan(**json.loads(sys.argv[2])))))
