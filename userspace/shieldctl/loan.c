@@ -24,7 +24,7 @@ struct loan {
 	int nr_everybody, nr_targets;
 };
 
-static pid_t guardian, borrower;
+static pid_t guardian;
 static int lifeline;
 
 bool loan_is_needless(const struct changes *targets)
@@ -131,7 +131,7 @@ static void start_guardian(const struct loan *loan)
 
 void loan_end(void)
 {
-	if (!guardian || getpid() != borrower)
+	if (!guardian)
 		return;
 	close(lifeline);
 	waitpid(guardian, NULL, 0);
@@ -157,7 +157,6 @@ void loan_begin(const struct changes *targets)
 
 	loan.nr_everybody = process_list(&loan.everybody);
 	loan.nr_targets = targets_processes(targets, &loan.targets);
-	borrower = getpid();
 	start_guardian(&loan);
 	atexit(loan_end);
 	signal(SIGINT, end_and_die);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,8 +15,6 @@
 #include "perf.h"
 #include "text.h"
 
-/* Not a multiple of any tick. */
-#define CPU_HZ		199
 /* A short count of the tracepoints sets their period, so as to take this many samples a second. */
 #define SAMPLE_HZ	1000
 /* An exposure has no stack to unwind, so it costs this share of a sleep. */
@@ -65,6 +65,7 @@ static struct child recorder;
 static const char *recording;
 /* One sample stands for this many events. perf has one period for all tracepoints. */
 static long period;
+static int cpu_hz;
 static bool lost;
 
 double monotonic_now(void)
@@ -110,6 +111,8 @@ static struct child spawn(const struct command *command)
 		setenv("PERF_CONFIG", "/dev/null", 1);
 		setenv("DEBUGINFOD_URLS", "", 1);
 		setenv("LC_ALL", "C", 1);
+		/* Then perf does not read the kernel's symbols, which nothing here uses. */
+		prctl(PR_CAPBSET_DROP, CAP_SYSLOG);
 		execvp("perf", (char *const *)command->words);
 		_exit(127);
 	}
@@ -118,6 +121,16 @@ static struct child spawn(const struct command *command)
 	child.to = in[1];
 	child.from = out[0];
 	return child;
+}
+
+/* Some distributions have a script called perf, which only says that perf is missing. */
+static bool is_installed(void)
+{
+	static const char *const argv[] = { "perf", "version", NULL };
+	bool works;
+
+	text_from_program(argv, &works);
+	return works;
 }
 
 /* Returns what it wrote to stderr. */
@@ -131,22 +144,18 @@ static char *finish(struct child *child)
 	waitpid(child->pid, &status, 0);
 	len = pread(child->said, said, sizeof(said) - 1, 0);
 	said[len < 0 ? 0 : len] = '\0';
+	if (status && !is_installed())
+		errx(1, "this needs perf: run '%s'", packages_for_perf());
 	if (status)
 		errx(1, "perf failed; it needs tracefs and the system calls' tracepoints:\n%s",
 		     said);
 	return said;
 }
 
-void perf_require(void)
+void perf_require_root(void)
 {
-	static const char *const argv[] = { "perf", "version", NULL };
-	bool works;
-
 	if (geteuid())
 		errx(1, "only root can watch other processes: use sudo");
-	text_from_program(argv, &works);
-	if (!works)
-		errx(1, "this needs perf: run '%s'", packages_for_perf());
 }
 
 static void add_sources(struct command *command, bool exposures, bool with_stacks)
@@ -190,7 +199,7 @@ static long choose_period(bool exposures)
 	return 1 + events / PILOT_SECONDS / SAMPLE_HZ;
 }
 
-void perf_start(bool exposures)
+void perf_start(bool exposures, int samples_per_cpu_second)
 {
 	struct command command = perf_command(RECORD);
 	FILE *file = tmpfile();
@@ -200,9 +209,10 @@ void perf_start(bool exposures)
 		err(1, "cannot make a temporary file");
 	recording = text_format("/proc/self/fd/%d", fileno(file));
 	period = choose_period(exposures);
+	cpu_hz = samples_per_cpu_second;
 
 	add(&command, "-o", recording);
-	add(&command, "-e", text_format("cpu-clock/freq=%d/I", CPU_HZ));
+	add(&command, "-e", text_format("cpu-clock/freq=%d/I", cpu_hz));
 	add(&command, "-c", text_format("%ld", period));
 	add_sources(&command, exposures, true);
 	/* perf starts cat when it is ready, and stops when cat's input ends. */
@@ -273,7 +283,7 @@ static bool parse_event(char *line, struct event *event)
 	if (!source && !text_starts(name, "cpu-clock"))
 		return false;
 	event->kind = source ? source->kind : EVENT_CPU;
-	event->weight = source ? period : 1.0 / CPU_HZ;
+	event->weight = source ? period : 1.0 / cpu_hz;
 	parse_frame(line + end, event);
 	return true;
 }

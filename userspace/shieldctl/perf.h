@@ -27,10 +27,11 @@ struct event {
 	int nr_frames;
 };
 
+void perf_require_root(void);
+
 /* These exit with the reason if perf is missing or fails. */
-void perf_require(void);
 /* Returns once events are being recorded. perf ends when this process does. */
-void perf_start(bool exposures);
+void perf_start(bool exposures, int samples_per_cpu_second);
 void perf_stop(void);
 /* Give each event to @take, in the order of their times. */
 void perf_replay(void (*take)(const struct event *event, void *context), void *context);

@@ -13,6 +13,7 @@
 
 #define USUAL_SECONDS	10
 #define TOP		10
+#define CPU_HZ		47
 
 #define CALM \
 	"it was busy, and hardly ever slept for a spinlock. A database is most at risk just " \
@@ -38,44 +39,42 @@ static const char *arrange_exposures(const struct changes *targets)
 	return obstacle;
 }
 
-/* Move the largest counts to a list. */
-static void put_top(struct json_object *list, struct json_object *counts, const char *unit)
+static const char *largest(struct json_object *counts)
 {
-	for (int rank = 0; rank < TOP && json_object_object_length(counts); rank++) {
-		struct json_object *entry = append_object(list);
-		const char *largest = NULL;
-		double most = -1;
+	const char *found = NULL;
+	double most = -1;
 
-		json_object_object_foreach(counts, name, count) {
-			if (json_object_get_double(count) > most) {
-				most = json_object_get_double(count);
-				largest = name;
-			}
+	json_object_object_foreach(counts, name, count) {
+		if (json_object_get_double(count) > most) {
+			most = json_object_get_double(count);
+			found = name;
 		}
-		put_text(entry, "name", largest);
-		put_number(entry, unit, most);
-		if (spin_lock_name(largest))
-			put_text(entry, "lock", spin_lock_name(largest));
-		json_object_object_del(counts, largest);
 	}
+	return found;
 }
 
-/* As text, one line for each. */
+/* Move the largest counts to a list: of objects for JSON, and of lines for text. */
 static void put_functions(struct json_object *result, const char *key, struct json_object *counts,
 			  const char *unit, bool json)
 {
 	struct json_object *list = put_list(result, key);
 
-	put_top(list, counts, unit);
-	for (size_t i = 0; !json && i < json_object_array_length(list); i++) {
-		struct json_object *entry = json_object_array_get_idx(list, i);
-		const char *lock = json_object_get_string(json_object_object_get(entry, "lock"));
-		char *line = text_format("%s: %s %s%s",
-			json_object_get_string(json_object_object_get(entry, "name")),
-			json_object_get_string(json_object_object_get(entry, unit)), unit,
-			lock ? text_format(" (%s)", lock) : "");
+	for (int rank = 0; rank < TOP && json_object_object_length(counts); rank++) {
+		const char *name = largest(counts), *lock = spin_lock_name(name);
+		long long count = json_object_get_double(json_object_object_get(counts, name));
 
-		json_object_array_put_idx(list, i, json_object_new_string(line));
+		if (json) {
+			struct json_object *entry = append_object(list);
+
+			put_text(entry, "name", name);
+			put_number(entry, unit, count);
+			if (lock)
+				put_text(entry, "lock", lock);
+		} else {
+			append_text(list, text_format("%s: %lld %s%s", name, count, unit,
+						      lock ? text_format(" (%s)", lock) : ""));
+		}
+		json_object_object_del(counts, name);
 	}
 }
 
@@ -106,9 +105,11 @@ int cmd_profile(const struct request *request)
 	struct changes targets = {};
 	const char *options = targets_or_server(request, &targets), *no_exposures;
 	struct window window = {};
-	struct watch watch = { .targets = &targets, .windows = &window, .nr_windows = 1 };
+	struct watch watch = {
+		.targets = &targets, .cpu_hz = CPU_HZ, .windows = &window, .nr_windows = 1,
+	};
 
-	perf_require();
+	perf_require_root();
 	no_exposures = arrange_exposures(&targets);
 	warnx("watching %s for %d s", text_printable(options), seconds);
 	watch_start(&watch, !no_exposures);

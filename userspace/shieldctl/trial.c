@@ -22,6 +22,7 @@
 #define FEWEST_SECONDS	2
 #define MOST_PAIRS	20
 #define SHORTEST_WINDOW	0.1
+#define CPU_HZ		199
 /* The start of a window still belongs to the mode before it. */
 #define SETTLING	0.1
 /* A change in backoff sleeps below this share is not worth acting on. */
@@ -231,12 +232,12 @@ int cmd_trial(const struct request *request)
 	struct changes targets = {};
 	const char *options = targets_or_server(request, &targets);
 	struct watch watch = {
-		.targets = &targets, .windows = trial.windows,
+		.targets = &targets, .cpu_hz = CPU_HZ, .windows = trial.windows,
 		.nr_windows = NR_ARMS * trial.nr_pairs
 	};
 	struct verdict verdict;
 
-	perf_require();
+	perf_require_root();
 	borrow_module(&targets);
 	warnx("trying the shield on %s for %d s", text_printable(options), seconds);
 	watch_start(&watch, false);

@@ -34,7 +34,7 @@ void watch_start(struct watch *watch, bool exposures)
 		err(1, "calloc");
 	watch->waiters = json_object_new_object();
 	watch->exposed = json_object_new_object();
-	perf_start(exposures);
+	perf_start(exposures, watch->cpu_hz);
 	mark_targets(watch);
 }
 

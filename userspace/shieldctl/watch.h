@@ -17,6 +17,7 @@ struct window {
 
 struct watch {
 	const struct changes *targets;
+	int cpu_hz;			/* samples of each CPU; a prime misses the tick */
 	struct window *windows;		/* in the order of their times */
 	int nr_windows;
 	/* From a function's name to a count, over all windows. */
