@@ -7,6 +7,7 @@
  * schedule() on that CPU. For the rest of the time the CPU's events are
  * stopped, which spares every other fault perf's overflow path. The software
  * PMU's ->start() and ->stop() are one store each, so any CPU may call them.
+ * In observe mode no probe watches schedule(), and the next fault stops them.
  * An event in the wrong state costs time or a grant, never a reschedule.
  */
 #include <linux/cpuhotplug.h>

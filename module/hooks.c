@@ -71,19 +71,23 @@ static void probe_exit(void *data, struct task_struct *task, bool group_dead)
 static struct ps_probe {
 	const char *name;
 	void *func;
-	bool follows_processes;
+	enum { FOR_GRACE, FOR_ANY_MODE, FOR_PROCESSES } use;
 	bool installed;
 	struct tracepoint *tracepoint;
 } probes[] = {
-	{ "sched_entry_tp", probe_schedule },
-	{ "sched_set_need_resched_tp", probe_need_resched },
-	{ "sched_process_exit", probe_exit, .follows_processes = true },
-	{ "sched_process_fork", probe_fork, .follows_processes = true },
+	{ "sched_entry_tp", probe_schedule, FOR_GRACE },
+	{ "sched_set_need_resched_tp", probe_need_resched, FOR_ANY_MODE },
+	{ "sched_process_exit", probe_exit, FOR_PROCESSES },
+	{ "sched_process_fork", probe_fork, FOR_PROCESSES },
 };
 
 static bool probe_needed(const struct ps_probe *probe, enum ps_mode mode, bool processes)
 {
-	return probe->follows_processes ? processes : mode != PS_MODE_OFF;
+	if (probe->use == FOR_PROCESSES)
+		return processes;
+	if (probe->use == FOR_GRACE)
+		return mode == PS_MODE_GRACE;
+	return mode != PS_MODE_OFF;
 }
 
 static bool faults_needed(enum ps_mode mode)

@@ -118,7 +118,8 @@ static void compare(struct __test_metadata *_metadata)
 	ASSERT_EQ(cgroups, shield_status("cgroups"));
 
 	active = model.mode != OFF && processes + cgroups;
-	ASSERT_EQ(2 * active + (processes ? 2 : 0), shield_status("probes"));
+	ASSERT_EQ(active + (active && model.mode == GRACE) + (processes ? 2 : 0),
+		  shield_status("probes"));
 	ASSERT_EQ(active && model.mode != EAGER, shield_status("hooked_cpus") > 0);
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import statistics
 import subprocess
 import time
@@ -12,10 +13,11 @@ from pathlib import Path
 
 from shield_ab.workloads import pgbench_log
 
+CPUS = len(os.sched_getaffinity(0))
 CLIENT = ["-h", "/tmp", "-U", "ab", "postgres"]
 # pgbench runs alone for this many seconds first, of which one is not counted.
 ALONE_BEFORE = 3
-TOTAL_SECONDS = 18
+TOTAL_SECONDS = 17
 
 
 def start_server() -> None:
@@ -35,9 +37,10 @@ def start_server() -> None:
 
 def measure() -> dict[str, float]:
     with subprocess.Popen(
-            ["pgbench", "-nS", "-M", "prepared", "-c", "16", "-j", "2", "-P",
-             "1", "-T", str(TOTAL_SECONDS), *CLIENT], text=True,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as pgbench:
+            ["pgbench", "-nS", "-M", "prepared", "-c", str(8 * CPUS), "-j",
+             str(CPUS), "-P", "1", "-T", str(TOTAL_SECONDS), *CLIENT],
+            text=True, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT) as pgbench:
         start = time.monotonic()
         time.sleep(ALONE_BEFORE + 0.1)
         subprocess.run(["shieldctl", "profile"], stdout=subprocess.DEVNULL,
