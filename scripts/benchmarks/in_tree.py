@@ -12,7 +12,7 @@ from shield_ab import results
 from shield_ab.cli import Failure
 from testbed import guest
 from testbed.guest import Guest
-from testbed.kernels import KERNELS
+from testbed.kernels import KERNELS, UNPATCHED_TWINS
 
 from . import many_cpus, real_server, second_program
 from .ab_runs import json_lines, shown_reports, simulated
@@ -26,7 +26,6 @@ HRTICK = many_cpus.job("rfc-hrtick", "lazy,none,rfc", PATCHED,
 POSTGRESQL = real_server.job("rfc-pg15", real_server.SWAPPING, "select-only",
                              "lazy,none,ipi,rfc", rounds=5, kernel="rfc-arm64")
 
-UNPATCHED_TWINS = {"rfc": "rfc-base", "rfc-arm64": "rfc-base-arm64"}
 # Averages over a batch are exact only to a fraction of an instruction.
 ROUNDING = 0.5
 

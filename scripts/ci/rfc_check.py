@@ -4,21 +4,77 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
+from typing import Sequence
 
 from rfc import series
-from testbed import cache, roots, sources
+from testbed import cache, guest, roots, sources
 from testbed.guest import Guest
-from testbed.kernels import KERNELS
+from testbed.kernels import KERNELS, UNPATCHED_TWINS
 from testbed.steps import step
 
 from . import score
 from .kselftest_scripts import judged
 
 # The sender adds the sign-off. The cover letter explains the others.
-EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID"
+EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
+MOST_ADDED_LINES = 800
+
+# A backend yields exactly when it finds a grant, as it unlocks.
+COUNT_GRANTS = """
+for feature in NO_LAZY_SKIP_FAULT LAZY_SKIP_FAULT; do
+    echo NO_HRTICK >/sys/kernel/debug/sched/features
+    echo $feature >/sys/kernel/debug/sched/features
+    perf stat -x, -e syscalls:sys_enter_rseq_slice_yield --log-fd 3 \
+        clocksweep --rseq-slice --path freelist --duration 3 3>&1 >/dev/null
+done
+"""
+
+
+def _printed(kernel: str, script: str) -> str:
+    with tempfile.TemporaryFile() as output:
+        guest.run(Guest(KERNELS[kernel]), ["sh", "-c", script], output)
+        output.seek(0)
+        text = output.read().decode()
+    print(text, flush=True)
+    return text
+
+
+def _form(base: Path, patches: Sequence[Path], work: Path) -> score.Score:
+    added = sum(len(re.findall(r"^\+(?!\+\+ )", patch.read_text(), re.M))
+                for patch in patches)
+    status = subprocess.call(roots.in_toolbox(
+        [base / "scripts/checkpatch.pl", "--strict", "--quiet",
+         f"--root={base}", f"--ignore={EXCUSED}", *patches], [base], cwd=work))
+    return score.total([
+        score.of_check(not status, "the series passes checkpatch"),
+        score.of_check(added <= MOST_ADDED_LINES, f"it adds {added} lines")])
+
+
+def _selftest(tree: Path, patched: str, work: Path) -> score.Score:
+    built = work / patched
+    built.mkdir()
+    step("building the series' selftest", roots.in_toolbox(
+        ["make", f"-j{os.cpu_count()}", "-C", tree / series.SELFTEST,
+         *KERNELS[patched].arch.make_flags, f"OUTPUT={built}"]))
+    test = shlex.quote(str(built / "lazy_fault_test"))
+    unpatched = UNPATCHED_TWINS[patched]
+    return score.total([
+        score.in_guest(Guest(KERNELS[patched]), judged(test)),
+        score.of_check("Totals: pass:0 fail:2" in _printed(unpatched, test),
+                       f"both tests fail on {unpatched}")])
+
+
+def _slice_extension() -> score.Score:
+    off, on = map(int, re.findall(r"^(\d+),", _printed("rfc", COUNT_GRANTS),
+                                  re.M))
+    return score.of_check(off >= 50 and on >= off / 2,
+                          "the rseq slice extension still gives its grants")
 
 
 def check() -> score.Score:
@@ -28,18 +84,8 @@ def check() -> score.Score:
         patches = series.write(work / "out", base, [])[1:]
         tree = series.checkout(base, work / "tree")
         step("applying the series", [*series.GIT, "-C", tree, "am", *patches])
-        scores = [score.of_check(not subprocess.call(roots.in_toolbox(
-            [base / "scripts/checkpatch.pl", "--strict", "--quiet",
-             f"--root={base}", f"--ignore={EXCUSED}", *patches], [base],
-            cwd=work)), "the series applies, and passes checkpatch")]
-
-        # These kernels are built from the base and the series' own diff.
-        for kernel in (KERNELS["rfc"], KERNELS["rfc-arm64"]):
-            built = work / kernel.name
-            built.mkdir()
-            step("building the series' selftest", roots.in_toolbox(
-                ["make", f"-j{os.cpu_count()}", "-C", tree / series.SELFTEST,
-                 *kernel.arch.make_flags, f"OUTPUT={built}"]))
-            test = shlex.quote(str(built / "lazy_fault_test"))
-            scores.append(score.in_guest(Guest(kernel), judged(test)))
-    return score.total(scores)
+        # The patched kernels are built from the base and the series' own diff.
+        return score.total([
+            _form(base, patches, work),
+            *(_selftest(tree, patched, work) for patched in UNPATCHED_TWINS),
+            _slice_extension()])

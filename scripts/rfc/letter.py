@@ -3,38 +3,75 @@
 
 from __future__ import annotations
 
-import re
+import statistics
 import string
 import textwrap
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Sequence
 
-from shield_ab.cli import Failure
 from shield_ab.records import Report
 from shield_ab.report import analysis, text_output
-from shield_ab.results import load, save
 
-HERE = Path(__file__).parent
-FIGURES = HERE / "figures.json"
+from . import figures
+from .collapse import Collapse
+from .figures import Figures, Runs
 
-
-def record_figures(bench: Path) -> None:
-    """Keep what the letter needs of the results of 'scripts/bench rfc'."""
-    reports = [analysis.analyse(bench / f"rfc-hrtick-{case}")
-               for case in ("off", "on")]
-    for report in reports:
-        report["runs"] = [run for run in report["runs"] if not run["valid"]]
-    stories = [story for story in load(bench / "stories.json")
-               if "sched_waking" in story["trace"][1]]
-    if not stories:
-        raise Failure(f"{bench} has no trace of a wakeup and then a fault")
-    save(FIGURES, {
-        "reports": reports, "story": stories[0],
-        "base": load(bench / "cost-rfc-base.json"),
-        "patched": load(bench / "cost-rfc.json")})
+TEMPLATE = Path(__file__).parent / "cover-letter.txt"
+WIDTH = 72
+ROWS = {"lazy": "lazy", "none": "PREEMPT_NONE", "ipi": "lazy with an IPI",
+        "rfc": "this series", "rfc-ipi": "series and IPI",
+        "prefault": "no faults at all"}
+# The means of the report's three runs.
+AWS_TPS = {"lazy": 50_752, "none": 98_566}
+COST_KERNELS = ("rfc-base", "rfc", "rfc-base-arm64", "rfc-arm64")
 
 
-def _tables(report: Report) -> str:
+def _median(runs: Runs, arm: str, metric: str = "tps") -> float:
+    return statistics.median(runs["values"][metric][arm])
+
+
+def _ratio(runs: Runs, top: str, bottom: str) -> str:
+    return f"{_median(runs, top) / _median(runs, bottom):.2f}x"
+
+
+def _thousands(runs: Runs, arm: str) -> str:
+    values = runs["values"]["tps"][arm]
+    return (f"{_median(runs, arm) / 1000:.0f}k "
+            f"({min(values) / 1000:.0f}-{max(values) / 1000:.0f})")
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    return textwrap.indent(text_output.columns(rows, last_is_text=False), "  ")
+
+
+def _throughput(sweep: Runs, postgresql: Runs) -> str:
+    rows = [["", "clocksweep", "", "PostgreSQL", "", "AWS", ""]]
+    for arm, label in ROWS.items():
+        row = [label]
+        for runs in (sweep, postgresql):
+            row += ([_thousands(runs, arm), _ratio(runs, arm, "lazy")]
+                    if arm in runs["values"]["tps"] else ["", ""])
+        row += ([f"{AWS_TPS[arm] / 1000:.0f}k",
+                 f"{AWS_TPS[arm] / AWS_TPS['lazy']:.2f}x"]
+                if arm in AWS_TPS else ["", ""])
+        rows.append(row)
+    return _table(rows)
+
+
+def _cost(found: Figures, labels: dict[str, str]) -> str:
+    return _table([
+        ["", "x86-64", "patched", "arm64", "patched"],
+        *([label, *(f"{found['cost'][kernel][key]:,.0f}"
+                    for kernel in COST_KERNELS)]
+          for key, label in labels.items())])
+
+
+def _story(collapse: Collapse) -> str:
+    return "\n".join(f"  {time:6.0f} us  CPU {cpu:2}  {what}"
+                     for time, cpu, what in collapse["story"])
+
+
+def _own_run(report: Report) -> str:
     return "\n\n".join([
         "\n".join(map(text_output.wrap, text_output.method(report))),
         *(text_output.metric_table(report, name)
@@ -42,45 +79,56 @@ def _tables(report: Report) -> str:
         *map(text_output.wrap, text_output.notes(report))])
 
 
-def _story(story: dict[str, Any]) -> str:
-    """Merge clocksweep's two times with ftrace's lines, cut to fit a mail."""
-    events = [(story[what], f"(task {story['pid']} has {what})")
-              for what in ("locked", "unlocked")]
-    for line in story["trace"][1:]:
-        match = re.search(r"-(\d+) +\[0*(\d+)\] \S+ +([\d.]+): (\w+): (.*)",
-                          line)
-        if not match:
-            raise Failure(f"cannot read this line of the trace: {line}")
-        fields = re.findall(r"\b(?:pid|prev_pid|prev_state|next_pid)=\S+",
-                            match[5]) or [f"pid={match[1]}"]
-        events.append((float(match[3]), f"cpu{match[2]} {match[4]}: " +
-                       " ".join(fields)))
-    start = min(events)[0]
-    return "\n".join(f"  {(when - start) * 1e6:6.0f} us  {what}"
-                     for when, what in sorted(events))
+def _words(found: Figures) -> dict[str, str]:
+    """Return the figures that stand in the letter's sentences."""
+    runs, collapse = found["runs"], found["collapse"]
+    sweep, postgresql = runs["rfc-clocksweep"], runs["rfc-pg15"]
+    new_lock, nginx = runs["pg17-select-only"], runs["nginx"]
+    return {
+        "spinning": f"{_median(sweep, 'lazy', 'spin_share'):.0%}",
+        "sweep_over_ipi": _ratio(sweep, "rfc", "ipi"),
+        "postgresql_over_ipi": _ratio(postgresql, "rfc", "ipi"),
+        "hrtick_none": _ratio(runs["rfc-hrtick"], "none", "lazy"),
+        "hrtick_series": _ratio(runs["rfc-hrtick"], "rfc", "lazy"),
+        "new_lock_lazy": _thousands(new_lock, "lazy"),
+        "new_lock_none": _thousands(new_lock, "none"),
+        "nginx_lazy": _thousands(nginx, "lazy"),
+        "nginx_none": _thousands(nginx, "none"),
+        "preempted": f"{collapse['preempted'] / collapse['acquisitions']:.1%}",
+        "preempted_next":
+            f"{collapse['preempted_next'] / collapse['preempted']:.0%}"}
 
 
-def _cost(figures: dict[str, Any], kind: str) -> str:
-    before, after = figures["base"][kind]["lazy"], figures["patched"][kind]
-    return textwrap.indent(text_output.columns([
-        ["", "unpatched", "switched off", "switched on"],
-        *([name, *(f"{row[name]:,.0f}" for row in
-                   (before, after["lazy"], after["rfc"]))] for name in before)
-    ], last_is_text=False), "  ")
+def _fill(template: str, words: dict[str, str], blocks: dict[str, str]) -> str:
+    """Wrap each paragraph that gets words. A block is a paragraph itself."""
+    paragraphs = []
+    for paragraph in template.rstrip().split("\n\n"):
+        if paragraph[1:] in blocks:
+            paragraph = blocks[paragraph[1:]]
+        elif "$" in paragraph:
+            paragraph = textwrap.fill(
+                string.Template(paragraph).substitute(words), WIDTH,
+                break_on_hyphens=False)
+        paragraphs.append(paragraph)
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
 def compose(base: str, results: Sequence[Path]) -> str:
     """Return the subject, an empty line and the body."""
-    figures = load(FIGURES)
-    reports = [*map(analysis.analyse, results)] or figures["reports"]
-    emulated = all(machine.endswith(", emulated") for report in reports
-                   for machine in report["machines"] or [""])
-    return string.Template((HERE / "cover-letter.txt").read_text()).substitute(
-        base=base, story=_story(figures["story"]),
-        tables="\n\n".join(map(_tables, reports)),
-        origin=("All of these figures come from QEMU guests under emulation. "
-                "None is\nfrom many-core hardware, so read the counts and "
-                "not the throughput." if emulated else
-                "Each table names the machine that it was measured on."),
-        instructions=_cost(figures, "instructions"),
-        latency=_cost(figures, "latency_us"))
+    found = figures.load()
+    own_runs = [_own_run(analysis.analyse(folder)) for folder in results]
+    if own_runs:
+        own_runs.insert(0, "These runs are apart from that. Each names the "
+                           "machine that it is from.")
+    return _fill(TEMPLATE.read_text(), {**_words(found), "base": base}, {
+        "own_runs": "\n\n".join(own_runs),
+        "throughput": _throughput(found["runs"]["rfc-clocksweep"],
+                                  found["runs"]["rfc-pg15"]),
+        "story": _story(found["collapse"]),
+        "instructions": _cost(found, {
+            "syscall": "getppid()", "interrupt": "timer interrupt",
+            "fault": "page fault"}),
+        "waits": _cost(found, {
+            "wakeup-mean": "timer wakeup, mean",
+            "wakeup-max": "timer wakeup, worst",
+            "turn-max": "longest turn"})})

@@ -3,25 +3,25 @@
 
 from __future__ import annotations
 
-import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Sequence
 
 from shield_ab.cli import Failure
-from testbed import cache, sources
+from testbed import built, sources
 from testbed.kernels import RFC_PATCH
 from testbed.steps import step
 
-from . import letter
+from . import letter, recipients
 
 HERE = Path(__file__).parent
 SELFTESTS = Path("tools/testing/selftests")
 SELFTEST = SELFTESTS / "lazy_fault"
-DOC_INDEX = Path("Documentation/scheduler/index.rst")
-TEST_LIBRARY = ("lib/machine.c", "lib/machine.h", "lib/sweep.c", "lib/sweep.h")
+
+# Each of these commits takes its folders' part of the one patch file.
+PARTS = {"entry": ("include/*", "kernel/*"), "x86": ("arch/x86/*",),
+         "arm64": ("arch/arm64/*",)}
 
 NOBODY = "Your Name <you@example.invalid>"
 # Whatever the user's configuration says, nothing signs or signs off.
@@ -44,9 +44,9 @@ def checkout(base: Path, tree: Path) -> Path:
 
     The base may be a tarball's contents, and all of it would take minutes.
     """
-    patched = re.findall(r"^--- a/(\S+)", RFC_PATCH.read_text(), re.M)
-    for name in (*patched, DOC_INDEX, *(SELFTESTS / name for name in (
-            "Makefile", "lib.mk", "kselftest.h", "kselftest_harness.h"))):
+    harness = [f"{SELFTESTS}/{name}" for name in (
+        "Makefile", "lib.mk", "kselftest.h", "kselftest_harness.h")]
+    for name in built.files_changed_by(RFC_PATCH) + harness:
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(base / name, tree / name)
     _git(tree, "init", "-q")
@@ -61,42 +61,40 @@ def _insert_before(path: Path, anchor: str, line: str) -> None:
     path.write_text(text.replace(f"\n{anchor}", f"\n{line}\n{anchor}", 1))
 
 
-def _add_fix(tree: Path) -> None:
-    _git(tree, "apply", RFC_PATCH)
-    shutil.copy(HERE / "sched-lazy-fault.rst", tree / DOC_INDEX.parent)
-    _insert_before(tree / DOC_INDEX, "    sched-ext", "    sched-lazy-fault")
-
-
-def _add_workload(tree: Path) -> None:
-    shutil.copytree(cache.PROJECT / "userspace/clocksweep",
-                    tree / SELFTEST / "workload")
-
-
-def _add_test(tree: Path) -> None:
+def _add_selftest(tree: Path) -> None:
     folder = tree / SELFTEST
-    (folder / "lib").mkdir()
-    for name in TEST_LIBRARY:
-        shutil.copy(cache.PROJECT / "selftests" / name, folder / name)
+    folder.mkdir()
     shutil.copy(HERE / "lazy_fault_test.c", folder)
     shutil.copy(HERE / "selftest.mk", folder / "Makefile")
-    (folder / "settings").write_text("timeout=300\n")
+    (folder / "config").write_text("CONFIG_PREEMPT_LAZY=y\n")
     (folder / ".gitignore").write_text(
-        "# SPDX-License-Identifier: GPL-2.0\nclocksweep\nlazy_fault_test\n")
+        "# SPDX-License-Identifier: GPL-2.0\nlazy_fault_test\n")
     _insert_before(tree / SELFTESTS / "Makefile", "TARGETS += lib",
                    f"TARGETS += {SELFTEST.name}")
 
 
-STEPS = {"fix": _add_fix, "workload": _add_workload, "test": _add_test}
+def _commit_series(tree: Path, author: str) -> None:
+    for name, folders in PARTS.items():
+        _git(tree, "apply", *(f"--include={folder}" for folder in folders),
+             RFC_PATCH)
+        _commit(tree, "--author", author, "-F", HERE / f"messages/{name}.txt")
+    _add_selftest(tree)
+    _commit(tree, "--author", author, "-F", HERE / "messages/selftest.txt")
 
 
-def _recipients(base: Path, patches: Sequence[Path]) -> str:
-    done = subprocess.run(
-        ["perl", "scripts/get_maintainer.pl", "--no-git", "--no-git-fallback",
-         "--no-rolestats", *map(str, patches)], cwd=base, text=True,
-        capture_output=True, check=False)
-    if done.returncode:
-        raise Failure(f"get_maintainer.pl failed: {done.stderr}")
-    return done.stdout
+def _format(tree: Path, folder: Path, *headers: str) -> list[Path]:
+    _git(tree, "format-patch", "--rfc", "--cover-letter", "--no-signature",
+         *headers, "-o", folder, f"-{len(PARTS) + 1}")
+    return sorted(folder.iterdir())
+
+
+def _refuse_strays(output: Path, ours: Sequence[Path]) -> None:
+    """'git send-email *.patch' would send those too."""
+    names = {path.name for path in ours}
+    for path in sorted(output.glob("*.patch")):
+        if path.name not in names:
+            raise Failure(f"{path} is not part of this series: move it away, "
+                          "or name another folder")
 
 
 def write(output: Path, base: Path, results: Sequence[Path],
@@ -106,16 +104,16 @@ def write(output: Path, base: Path, results: Sequence[Path],
                                       results).partition("\n\n")
     with tempfile.TemporaryDirectory() as name:
         tree, made = checkout(base, Path(name) / "tree"), Path(name) / "out"
-        for message, add in STEPS.items():
-            add(tree)
-            _commit(tree, "--author", author, "-F", HERE / f"{message}.txt")
-        _git(tree, "format-patch", "--rfc", "--cover-letter",
-             "--no-signature", "-o", made, f"-{len(STEPS)}")
+        _commit_series(tree, author)
+        to, cc = recipients.to_and_cc(base, _format(tree, made)[1:])
+        cover, *patches = _format(tree, made,
+                                  *(f"--to={address}" for address in to),
+                                  *(f"--cc={address}" for address in cc))
 
-        cover, *patches = sorted(made.iterdir())
         cover.write_text(cover.read_text().replace(NOBODY, author)
                          .replace("*** SUBJECT HERE ***", subject)
                          .replace("*** BLURB HERE ***", body.rstrip()))
-        (made / "recipients.txt").write_text(_recipients(base, patches))
+        (made / "recipients.txt").write_text("\n".join([*to, *cc, ""]))
+        _refuse_strays(output, [cover, *patches])
         shutil.copytree(made, output, dirs_exist_ok=True)
     return [output / path.name for path in (cover, *patches)]

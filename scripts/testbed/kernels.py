@@ -62,3 +62,5 @@ KERNELS = {kernel.name: kernel for kernel in (
     Kernel("6.12", "Debian's 6.12 binary, which the module does not support",
            AMD64, "6.12"),
 )}
+
+UNPATCHED_TWINS = {"rfc": "rfc-base", "rfc-arm64": "rfc-base-arm64"}
