@@ -7,22 +7,19 @@ CLOCK_MONOTONIC. Times are in microseconds.
 
 from __future__ import annotations
 
-import collections
 import re
 from pathlib import Path
-from typing import Mapping, NamedTuple, Sequence, TypedDict
+from typing import Callable, Mapping, NamedTuple, Sequence, TypedDict
 
 from shield_ab.cli import Failure
-from shield_ab.results import load
 
-# Less than a hold takes, so nobody else had the lock in between.
-HANDOVER_US = 2
-STORY_HOLDS = 3
-LINE = re.compile(r"\[(\d+)\] \S+ +([\d.]+): (\w+): (.*)")
+LINE = re.compile(r"\[(\d+)\] (\S+) +([\d.]+): (\w+): (.*)")
+
+Story = list[tuple[float, int, str]]  # the time, the CPU, and what happened
 
 
 class Hold(NamedTuple):
-    pid: int
+    pid: str
     cpu: int
     start: float
     end: float
@@ -31,75 +28,104 @@ class Hold(NamedTuple):
 class Event(NamedTuple):
     time: float
     name: str
-    cpu: int  # where it was recorded
+    cpu: int
+    in_interrupt: bool
     fields: Mapping[str, str]
+
+    @property
+    def target(self) -> int:
+        return int(self.fields.get("target_cpu", self.cpu))
 
 
 class Collapse(TypedDict):
-    acquisitions: int
     preempted: int
-    preempted_next: int  # holds preempted right after a preempted one
-    story: list[tuple[float, int, str]]  # time, CPU, what happened
+    after_backoff: int  # how many of those had slept for the lock
+    stalled_share: float  # of the time from the first of them to the last
+    story: Story
 
 
 def _holds(log: Path) -> list[Hold]:
-    rows = (map(int, line.split()) for line in log.read_text().splitlines())
-    return sorted((Hold(pid, cpu, start / 1000, end / 1000)
+    rows = map(str.split, log.read_text().splitlines())
+    return sorted((Hold(pid, int(cpu), int(start) / 1000, int(end) / 1000)
                    for pid, cpu, start, end in rows),
                   key=lambda hold: hold.start)
 
 
-def _events(trace: Path) -> dict[int, list[Event]]:
-    """Return each CPU's own events, and the wakeups aimed at it."""
-    by_cpu = collections.defaultdict(list)
-    for cpu, time, name, rest in LINE.findall(trace.read_text()):
-        fields = dict(re.findall(r"(\w+)=(\S+)", rest))
-        by_cpu[int(fields.get("target_cpu", cpu))].append(
-            Event(float(time) * 1e6, name, int(cpu), fields))
-    return by_cpu
+def _events(trace: Path) -> list[Event]:
+    return [Event(float(time) * 1e6, name, int(cpu), "h" in flags,
+                  dict(re.findall(r"(\w+)=(\S+)", rest)))
+            for cpu, flags, time, name, rest in
+            LINE.findall(trace.read_text())]
 
 
-def _tell(hold: Hold, name: str, events: Mapping[int, list[Event]]
-          ) -> list[tuple[float, int, str]]:
-    """Tell it, if only a remote wakeup and a fault's exit can explain it."""
-    for cpu, seen in events.items():
-        for before, switch in zip(seen, seen[1:]):
-            if (hold.start <= switch.time <= hold.end and
-                    switch.fields.get("prev_pid") == str(hold.pid) and
-                    switch.fields["prev_state"] == "R" and
-                    before.name == "sched_wakeup" and before.cpu != cpu and
-                    before.time < hold.start):
-                return [
-                    (before.time, before.cpu,
-                     f"wakes a task on CPU {cpu}, where {name} runs; no IPI"),
-                    (hold.start, cpu, f"{name} takes the lock, and faults"),
-                    (switch.time, cpu, f"{name} is switched out"),
-                    (hold.end, hold.cpu, f"{name} runs again, and unlocks")]
-    return []
+def _last(events: Sequence[Event], before: float,
+          matches: Callable[[Event], bool]) -> Event:
+    for event in reversed(events):
+        if event.time < before and matches(event):
+            return event
+    raise Failure("the trace starts too late: its buffers were too small")
 
 
-def _follows(first: Hold, second: Hold) -> bool:
-    return second.start - first.end < HANDOVER_US
+class Preemption:
+    """What led up to one holder's loss of its CPU."""
+
+    def __init__(self, hold: Hold, events: Sequence[Event]) -> None:
+        def naming_it(field: str, before: float) -> Event:
+            return _last(events, before,
+                         lambda event: event.fields.get(field) == hold.pid)
+
+        self.hold = hold
+        self.left = naming_it("prev_pid", hold.end)
+        self.woke = naming_it("pid", hold.start)
+        self.slept = naming_it("prev_pid", self.woke.time)
+        self.ran = naming_it("next_pid", hold.start)
+        self.cause = _last(events, self.left.time,
+                           lambda event: event.target == self.left.cpu)
+
+    @property
+    def after_backoff(self) -> bool:
+        """A backend sets a timer for nothing else."""
+        return self.woke.in_interrupt
+
+    @property
+    def is_plain(self) -> bool:
+        """Only a remote wakeup and the fault's exit can explain it."""
+        return (self.left.fields["prev_state"] == "R" and
+                self.cause.name == "sched_wakeup" and
+                self.cause.cpu != self.left.cpu and
+                self.cause.time < self.hold.start)
+
+    def tell(self, name: str) -> Story:
+        cpu = self.left.cpu
+        return [(self.cause.time, self.cause.cpu,
+                 f"a wakeup for CPU {cpu} flags {name}, with no IPI"),
+                (self.hold.start, cpu, f"{name} takes the lock, and faults"),
+                (self.left.time, cpu, f"{name} is switched out, holding it"),
+                (self.hold.end, self.hold.cpu,
+                 f"{name} runs again, and unlocks")]
 
 
-def _story(holds: Sequence[Hold], events: Mapping[int, list[Event]]
-           ) -> list[tuple[float, int, str]]:
-    """Tell the first chain of holds in which every link is that plain."""
-    for at in range(len(holds) - STORY_HOLDS + 1):
-        chain = holds[at:at + STORY_HOLDS]
-        if not all(map(_follows, chain, chain[1:])):
-            continue
-        parts = [_tell(hold, name, events) for hold, name in zip(chain, "ABC")]
-        if all(parts):
-            lines = sorted(line for part in parts for line in part)
+def _story(preemptions: Sequence[Preemption]) -> Story:
+    """Tell the first stall that made a waiter into the next one's holder."""
+    for first, second in zip(preemptions, preemptions[1:]):
+        if (first.is_plain and second.is_plain and second.after_backoff and
+                first.left.time < second.slept.time < first.hold.end):
+            lines = sorted([
+                *first.tell("A"), *second.tell("B"),
+                (second.slept.time, second.slept.cpu,
+                 "B has spun for the lock, and backs off"),
+                (second.ran.time, second.ran.cpu, "B spins again")])
             return [(round(time - lines[0][0]), cpu, what)
                     for time, cpu, what in lines]
-    raise Failure(f"the trace has no {STORY_HOLDS} preempted holds in a row")
+    raise Failure("no stall in the trace leads plainly to the next")
 
 
 def analyse(folder: Path) -> Collapse:
-    holds = _holds(folder / "holds.txt")
-    return {"acquisitions": load(folder / "clocksweep.json")["acquisitions"],
-            "preempted": len(holds),
-            "preempted_next": sum(map(_follows, holds, holds[1:])),
-            "story": _story(holds, _events(folder / "trace.txt"))}
+    holds, events = _holds(folder / "holds.txt"), _events(folder / "trace.txt")
+    preemptions = [Preemption(hold, events) for hold in holds]
+    story = _story(preemptions)
+    stalled = sum(hold.end - hold.start for hold in holds)
+    return {"preempted": len(holds),
+            "after_backoff": sum(one.after_backoff for one in preemptions),
+            "stalled_share": stalled / (holds[-1].end - holds[0].start),
+            "story": story}

@@ -94,9 +94,9 @@ def _words(found: Figures) -> dict[str, str]:
         "new_lock_none": _thousands(new_lock, "none"),
         "nginx_lazy": _thousands(nginx, "lazy"),
         "nginx_none": _thousands(nginx, "none"),
-        "preempted": f"{collapse['preempted'] / collapse['acquisitions']:.1%}",
-        "preempted_next":
-            f"{collapse['preempted_next'] / collapse['preempted']:.0%}"}
+        "preempted": str(collapse["preempted"]),
+        "after_backoff": str(collapse["after_backoff"]),
+        "stalled": f"{collapse['stalled_share']:.0%}"}
 
 
 def _fill(template: str, words: dict[str, str], blocks: dict[str, str]) -> str:
