@@ -34,11 +34,10 @@ cd /sys/kernel/tracing
 echo mono >trace_clock
 echo 2048 >buffer_size_kb
 echo sched_switch sched_wakeup irq_handler_entry >set_event
-clocksweep {workload} --duration {seconds} --log /tmp/holds.txt \
-    --json >/tmp/clocksweep.json
+clocksweep {workload} --duration {seconds} --log /tmp/holds.txt >/dev/null
 echo 0 >tracing_on
 cat trace >/tmp/trace.txt
-cp /tmp/holds.txt /tmp/clocksweep.json /tmp/trace.txt {folder}
+cp /tmp/holds.txt /tmp/trace.txt {folder}
 """
 
 

@@ -12,13 +12,13 @@ from .targets import Target
 # A guest's packages are only unpacked, so nginx lacks its folder.
 SERVER = ("mkdir -p /var/lib/nginx; "
           'exec nginx -e stderr -c "$PWD/Documentation/nginx.conf"')
-# wrk runs for whole seconds, unless it is interrupted. It ignores that until
-# it has started its threads, so chrt lets its main thread alone go first. The
-# threads then stop at their next check, which comes every 0.1 s.
-LOAD = ("timeout --preserve-status -s INT -k 0.3 0.09 chrt -R -f 1 "
+# wrk runs for whole seconds, unless it is interrupted. It ignores that for the
+# 0.08 s in which it starts its threads, so chrt lets its main thread go first.
+# Each thread then stops at its next check, when it has run for 0.2 s.
+LOAD = ("timeout --preserve-status -s INT -k 0.3 0.19 chrt -R -f 1 "
         "wrk -t 48 -c 1024 -d 10 http://127.0.0.1:8089/")
 NGINX = Job("nginx", simulated(), [
-    "--workload", "command", "--arms", "lazy,none,grace", "--rounds", "5",
+    "--workload", "command", "--arms", "lazy,none,grace", "--rounds", "3",
     "--server", SERVER, "--load", LOAD, "--metric", r"Requests/sec: +(\S+)"])
 
 

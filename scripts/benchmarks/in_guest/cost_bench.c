@@ -23,9 +23,10 @@
 #define BATCHES	200
 
 /* A timer set to the first of these goes off during the loop, and one set to the second later. */
-#define DURING_NS	8000
+#define DURING_NS	30000
 #define AFTER_NS	900000000
-#define LOOP_TURNS	6000
+#define LOOP_TURNS	30000
+#define LOOPS		8
 
 static char *memory;
 static int there[2], back[2];
@@ -77,7 +78,7 @@ static double loop_with_timer(long timer_ns)
 	for (int batch = 0; batch < BATCHES; batch++) {
 		double spent = 0;
 
-		for (int i = 0; i < BATCH; i++) {
+		for (int i = 0; i < LOOPS; i++) {
 			double start;
 
 			if (timerfd_settime(timer, 0, &when, NULL))
@@ -91,7 +92,7 @@ static double loop_with_timer(long timer_ns)
 			best = spent;
 	}
 	close(timer);
-	return best * 1e9 / BATCH;
+	return best * 1e9 / LOOPS;
 }
 
 int main(int argc, char **argv)

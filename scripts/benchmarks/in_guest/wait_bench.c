@@ -17,7 +17,8 @@
 /* Reads map the zero page, so all this costs only its page tables. */
 #define FAULTER_BYTES	(64UL << 30)
 #define WAKEUPS		200
-#define NAP_US		1700
+/* Naps of one length would keep step with the tick, and hide the worst case. */
+#define NAP_STEP_US	20
 #define BUSY_SECONDS	0.4
 
 static void start_faulter(int policy)
@@ -45,10 +46,11 @@ static void wake_from_a_timer(void)
 	prctl(PR_SET_TIMERSLACK, 1);
 	usleep(20000);
 	for (int i = 0; i < WAKEUPS; i++) {
+		int nap_us = (i + 1) * NAP_STEP_US;
 		double start = seconds_now(), late;
 
-		usleep(NAP_US);
-		late = (seconds_now() - start) * 1e6 - NAP_US;
+		usleep(nap_us);
+		late = (seconds_now() - start) * 1e6 - nap_us;
 		total += late;
 		if (late > worst)
 			worst = late;
