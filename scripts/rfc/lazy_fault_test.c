@@ -3,10 +3,13 @@
  * A lazy reschedule must not be served on the return from a page fault, where
  * the task may hold a user space spinlock.
  *
- * Two workers share a CPU. Each computes, takes a lock, touches fresh pages,
- * unlocks, and makes a syscall. A third thread on that CPU wakes again and
- * again, and notes whether the worker that it displaced held its lock. In a
- * real program, every such wakeup leaves the other CPUs spinning.
+ * Two workers share a CPU. Each computes, takes a lock, touches a fresh page,
+ * unlocks, and makes a syscall. A third thread on that CPU is woken again and
+ * again from another CPU, and notes whether it has displaced a lock holder.
+ *
+ * The workers are seldom in the lock. But the wakeup sends no IPI, and so waits
+ * for their next kernel exit, which is the fault's. In a real program, every
+ * such wakeup leaves the other CPUs spinning.
  *
  * The lock is only a flag, since nobody has to wait for it to show that.
  */
@@ -20,17 +23,20 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "kselftest_harness.h"
 
 #define WAKEUPS		400
-#define PAGES		4
+#define WORK_NS		300000
+#define LONG_SLICE_NS	100000000
 
 /* With a single worker, each wakeup would start HRTICK, which takes an IPI. */
 #define WORKERS		2
@@ -38,24 +44,30 @@
 static struct {
 	int cpu, other_cpu;
 	long work_ns;
-	sem_t wakeup, seen;
+	sem_t wakeup, asleep;
+	long long tick_before;	/* the last one before this wakeup */
 	atomic_bool locked;	/* by the worker that ran last */
 	atomic_bool stop;
 } shared;
 
-static long long now_ns(void)
+static long long read_ns(clockid_t clock)
 {
 	struct timespec now;
 
 	/* The vDSO serves this. A syscall would deliver the reschedule. */
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* Of random length, so that wakeups keep step with neither the tick nor the workers. */
+static long long last_tick(void)
+{
+	return read_ns(CLOCK_MONOTONIC_COARSE);
+}
+
+/* Shorter than any tick, and random, so as not to keep step with the workers. */
 static void nap(void)
 {
-	usleep(1000 + random() % 1000);
+	usleep(200 + random() % 500);
 }
 
 static void pin_to(int cpu)
@@ -96,20 +108,38 @@ static bool known_not_lazy(void)
 	return other;
 }
 
+static void yield_only_to_wakeups(void)
+{
+	/* The first version of struct sched_attr, which not every libc has. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		uint32_t nice, priority;
+		uint64_t runtime, deadline, period;
+	} attr = { .size = sizeof(attr), .runtime = LONG_SLICE_NS };
+	struct sched_param param = {};
+
+	/* HRTICK ends a slice with a hard request, wherever the task is. */
+	if (syscall(SYS_sched_setattr, 0, &attr, 0))
+		err(1, "sched_setattr");
+	/* Now a wakeup asks for a reschedule, whatever EEVDF thinks of the two tasks. */
+	if (sched_setscheduler(0, SCHED_IDLE, &param))
+		err(1, "SCHED_IDLE");
+}
+
 static void compute(void)
 {
-	long long end = now_ns() + shared.work_ns;
+	long long end = read_ns(CLOCK_MONOTONIC) + shared.work_ns;
 
 	/* The other worker may have lost the CPU with the flag set. */
 	do {
 		shared.locked = false;
-	} while (now_ns() < end);
+	} while (read_ns(CLOCK_MONOTONIC) < end);
 }
 
 static void *worker(void *unused)
 {
 	size_t page = getpagesize();
-	struct sched_param param = {};
 	char *memory;
 
 	memory = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
@@ -117,9 +147,7 @@ static void *worker(void *unused)
 	if (memory == MAP_FAILED)
 		err(1, "mmap");
 	pin_to(shared.cpu);
-	/* Then a wakeup asks for a reschedule, whatever EEVDF thinks of the two tasks. */
-	if (sched_setscheduler(0, SCHED_IDLE, &param))
-		err(1, "SCHED_IDLE");
+	yield_only_to_wakeups();
 
 	while (!shared.stop) {
 		compute();
@@ -142,12 +170,23 @@ static void *worker(void *unused)
 static void *remote_waker(void *unused)
 {
 	pin_to(shared.other_cpu);
-	for (int i = 0; i < WAKEUPS; i++) {
+	while (!sem_wait(&shared.asleep) && !shared.stop) {
 		nap();
+		shared.tick_before = last_tick();
 		sem_post(&shared.wakeup);
-		sem_wait(&shared.seen);
 	}
 	return NULL;
+}
+
+static void sleep_until_woken(bool remote)
+{
+	if (remote) {
+		sem_post(&shared.asleep);
+		sem_wait(&shared.wakeup);
+	} else {
+		shared.tick_before = last_tick();
+		nap();
+	}
 }
 
 static pthread_t start_thread(void *(*function)(void *))
@@ -164,26 +203,27 @@ static pthread_t start_thread(void *(*function)(void *))
 static int count_displaced_holders(bool remote)
 {
 	pthread_t threads[WORKERS + 1];
-	int nr_threads = 0, holders = 0;
+	int nr_threads = 0, wakeups = 0, holders = 0;
 
 	sem_init(&shared.wakeup, 0, 0);
-	sem_init(&shared.seen, 0, 0);
+	sem_init(&shared.asleep, 0, 0);
 	while (nr_threads < WORKERS)
 		threads[nr_threads++] = start_thread(worker);
 	if (remote)
 		threads[nr_threads++] = start_thread(remote_waker);
 
 	pin_to(shared.cpu);
-	for (int i = 0; i < WAKEUPS; i++) {
-		if (remote)
-			sem_wait(&shared.wakeup);
-		else
-			nap();
+	while (wakeups < WAKEUPS) {
+		sleep_until_woken(remote);
+		/* A tick makes the request a hard one, which spares nobody. */
+		if (last_tick() != shared.tick_before)
+			continue;
+		wakeups++;
 		holders += shared.locked;
-		sem_post(&shared.seen);
 	}
 
 	shared.stop = true;
+	sem_post(&shared.asleep);
 	while (nr_threads)
 		pthread_join(threads[--nr_threads], NULL);
 	return holders;
@@ -232,7 +272,7 @@ TEST_F(lazy_fault, spares_lock_holders)
 	int holders = count_displaced_holders(variant->remote);
 
 	TH_LOG("%d of %d wakeups displaced a lock holder", holders, WAKEUPS);
-	/* Some always will: the tick and HRTICK make hard requests. */
+	/* A few still will, by an interrupt between two faults. */
 	EXPECT_LT(holders, WAKEUPS / 5);
 }
 
