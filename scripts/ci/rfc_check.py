@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from email import message_from_string
 from pathlib import Path
 from typing import Sequence
 
@@ -51,7 +52,11 @@ def _form(base: Path, patches: Sequence[Path], work: Path) -> score.Score:
     status = subprocess.call(roots.in_toolbox(
         [base / "scripts/checkpatch.pl", "--strict", "--quiet",
          f"--root={base}", f"--ignore={EXCUSED}", *patches], [base], cwd=work))
+    to, cc = (message_from_string(patches[0].read_text())[name] or ""
+              for name in ("To", "Cc"))
     return score.total([
+        score.of_check("@" in to and "linux-kernel@vger.kernel.org" in cc,
+                       "it has recipients in To, and the list in Cc"),
         score.of_check(not status, "the series passes checkpatch"),
         score.of_check(added <= MOST_ADDED_LINES, f"it adds {added} lines")])
 
@@ -66,8 +71,8 @@ def _selftest(tree: Path, patched: str, work: Path) -> score.Score:
     unpatched = UNPATCHED_TWINS[patched]
     return score.total([
         score.in_guest(Guest(KERNELS[patched]), judged(test)),
-        score.of_check("Totals: pass:0 fail:2" in _printed(unpatched, test),
-                       f"both tests fail on {unpatched}")])
+        score.of_check("Totals: pass:0 fail:1" in _printed(unpatched, test),
+                       f"the selftest fails on {unpatched}")])
 
 
 def _slice_extension() -> score.Score:

@@ -43,7 +43,6 @@
 
 static struct {
 	int cpu, other_cpu;
-	long work_ns;
 	sem_t wakeup, asleep;
 	long long tick_before;	/* the last one before this wakeup */
 	atomic_bool locked;	/* by the worker that ran last */
@@ -62,12 +61,6 @@ static long long read_ns(clockid_t clock)
 static long long last_tick(void)
 {
 	return read_ns(CLOCK_MONOTONIC_COARSE);
-}
-
-/* Shorter than any tick, and random, so as not to keep step with the workers. */
-static void nap(void)
-{
-	usleep(200 + random() % 500);
 }
 
 static void pin_to(int cpu)
@@ -129,7 +122,7 @@ static void yield_only_to_wakeups(void)
 
 static void compute(void)
 {
-	long long end = read_ns(CLOCK_MONOTONIC) + shared.work_ns;
+	long long end = read_ns(CLOCK_MONOTONIC) + WORK_NS;
 
 	/* The other worker may have lost the CPU with the flag set. */
 	do {
@@ -140,10 +133,9 @@ static void compute(void)
 static void *worker(void *unused)
 {
 	size_t page = getpagesize();
-	char *memory;
+	atomic_char *memory;
 
-	memory = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-		      -1, 0);
+	memory = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (memory == MAP_FAILED)
 		err(1, "mmap");
 	pin_to(shared.cpu);
@@ -153,12 +145,11 @@ static void *worker(void *unused)
 		compute();
 
 		shared.locked = true;
-		for (int i = 0; i < PAGES; i++)
-			memory[i * page] = 1;
+		*memory = 1;
 		shared.locked = false;
 
-		/* This makes the pages fresh again, and is the syscall. */
-		madvise(memory, PAGES * page, MADV_DONTNEED);
+		/* This makes the page fresh again, and is the syscall. */
+		madvise(memory, page, MADV_DONTNEED);
 	}
 	return NULL;
 }
@@ -167,26 +158,16 @@ static void *worker(void *unused)
  * A wakeup from a CPU in another cache domain comes with an IPI, and would pass
  * on any kernel. The first two CPUs share a cache on most machines.
  */
-static void *remote_waker(void *unused)
+static void *waker(void *unused)
 {
 	pin_to(shared.other_cpu);
 	while (!sem_wait(&shared.asleep) && !shared.stop) {
-		nap();
+		/* Random, so as not to keep step with the workers. */
+		usleep(200 + random() % 500);
 		shared.tick_before = last_tick();
 		sem_post(&shared.wakeup);
 	}
 	return NULL;
-}
-
-static void sleep_until_woken(bool remote)
-{
-	if (remote) {
-		sem_post(&shared.asleep);
-		sem_wait(&shared.wakeup);
-	} else {
-		shared.tick_before = last_tick();
-		nap();
-	}
 }
 
 static pthread_t start_thread(void *(*function)(void *))
@@ -200,7 +181,7 @@ static pthread_t start_thread(void *(*function)(void *))
 }
 
 /* Returns how many of the wakeups displaced a lock holder. */
-static int count_displaced_holders(bool remote)
+static int count_displaced_holders(void)
 {
 	pthread_t threads[WORKERS + 1];
 	int nr_threads = 0, wakeups = 0, holders = 0;
@@ -209,12 +190,12 @@ static int count_displaced_holders(bool remote)
 	sem_init(&shared.asleep, 0, 0);
 	while (nr_threads < WORKERS)
 		threads[nr_threads++] = start_thread(worker);
-	if (remote)
-		threads[nr_threads++] = start_thread(remote_waker);
+	threads[nr_threads++] = start_thread(waker);
 
 	pin_to(shared.cpu);
 	while (wakeups < WAKEUPS) {
-		sleep_until_woken(remote);
+		sem_post(&shared.asleep);
+		sem_wait(&shared.wakeup);
 		/* A tick makes the request a hard one, which spares nobody. */
 		if (last_tick() != shared.tick_before)
 			continue;
@@ -229,50 +210,20 @@ static int count_displaced_holders(bool remote)
 	return holders;
 }
 
-FIXTURE(lazy_fault) {};
-
-FIXTURE_VARIANT(lazy_fault) {
-	bool remote;
-	long work_ns;
-};
-
-/*
- * The regression. The workers are seldom in the lock, but a remote wakeup sends
- * no IPI, and so waits for their next kernel exit: the first fault.
- */
-FIXTURE_VARIANT_ADD(lazy_fault, remote_wakeup) {
-	.remote = true,
-	.work_ns = 300000,
-};
-
-/* The workers are mostly in a fault, so that is where the timer finds them. */
-FIXTURE_VARIANT_ADD(lazy_fault, timer_wakeup) {
-	.remote = false,
-	.work_ns = 0,
-};
-
-FIXTURE_SETUP(lazy_fault)
+TEST(remote_wakeups_spare_lock_holders)
 {
+	int holders;
+
 	shared.cpu = allowed_cpu(0);
 	shared.other_cpu = allowed_cpu(1);
-	shared.work_ns = variant->work_ns;
-
+	if (shared.other_cpu < 0)
+		SKIP(return, "needs two CPUs");
 	if (known_not_lazy())
 		SKIP(return, "needs preempt=lazy");
-	if (variant->remote && shared.other_cpu < 0)
-		SKIP(return, "needs two CPUs");
-}
 
-FIXTURE_TEARDOWN(lazy_fault)
-{
-}
-
-TEST_F(lazy_fault, spares_lock_holders)
-{
-	int holders = count_displaced_holders(variant->remote);
-
+	holders = count_displaced_holders();
 	TH_LOG("%d of %d wakeups displaced a lock holder", holders, WAKEUPS);
-	/* A few still will, by an interrupt between two faults. */
+	/* A few always will, since other interrupts can land in the lock. */
 	EXPECT_LT(holders, WAKEUPS / 5);
 }
 

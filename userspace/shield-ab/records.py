@@ -90,16 +90,7 @@ class Row(_RowDetails):
     verdict: Verdict
 
 
-class _ReportDetails(TypedDict, total=False):
-    """The first release's reports, which the RFC's figures hold, lack them."""
-
-    interleaved: bool
-    origins: dict[str, str]  # each arm's machine, if there are several
-    shield: dict[str, dict[str, float]]  # mean counts per run, by arm
-    warnings: list[str]
-
-
-class Report(_ReportDetails):
+class Report(TypedDict):
     format: int
     plan: dict[str, object] | None  # a Plan's fields; None for a CSV file
     unavailable: dict[str, str]
@@ -109,6 +100,10 @@ class Report(_ReportDetails):
     machines: list[str]
     metrics: dict[str, dict[str, Row]]  # by metric, and then by arm
     findings: list[str]
+    interleaved: bool
+    origins: dict[str, str]  # each arm's machine, if there are several
+    shield: dict[str, dict[str, float]]  # mean counts per run, by arm
+    warnings: list[str]
     runs: list[Run]
 
 

@@ -59,14 +59,14 @@ def _metric(report: Report, name: str) -> list[str]:
 def render(report: Report) -> str:
     body = [_tag("h1", "A/B report"),
             *(_tag("p", line) for line in text_output.method(report))]
-    if report.get("warnings"):
+    if report["warnings"]:
         body.append(_bullets(report["warnings"], "warnings"))
     body.append(_bullets(text_output.notes(report)))
     if not plots.available():
         body.append(_tag("p", "There are no plots, as they need matplotlib."))
     for name in report["metrics"]:
         body += _metric(report, name)
-    if report.get("shield"):
+    if report["shield"]:
         body += [_tag("h2", text_output.SHIELD_TITLE),
                  _table(text_output.shield_cells(report), "counts")]
     timed = [run for run in report["runs"]

@@ -56,7 +56,7 @@ def footnotes(rows: Mapping[str, Row]) -> list[str]:
 
 
 def shield_cells(report: Report) -> list[list[str]]:
-    counts = report.get("shield", {})
+    counts = report["shield"]
     if not counts:
         return []
     return [["arm", *next(iter(counts.values()))],
@@ -109,7 +109,7 @@ def _schedule(plan: Mapping[str, Any], report: Report) -> str:
     scored = [len(row["values"]) for row in rows.values()]
     done = " to ".join(map(str, sorted({min(scored), max(scored)})))
     words = [done, "interleaved rounds"
-             if report.get("interleaved", True) else "rounds"]
+             if report["interleaved"] else "rounds"]
     if plan.get("transactions"):
         words.append("of {transactions} transactions per client, after "
                      "{warmup}")
@@ -124,7 +124,7 @@ def _schedule(plan: Mapping[str, Any], report: Report) -> str:
 
 def _machines(report: Report) -> list[str]:
     arms: dict[str, list[str]] = {}
-    for arm, machine in report.get("origins", {}).items():
+    for arm, machine in report["origins"].items():
         arms.setdefault(machine or "a CSV file", []).append(arm)
     return [f"{', '.join(names)}: {machine}"
             for machine, names in arms.items()] or report["machines"]
@@ -164,7 +164,7 @@ def each_run(row: Row) -> str:
 def render(report: Report) -> str:
     shield = shield_cells(report)
     parts = ["\n".join(map(wrap, method(report))),
-             "\n".join(map(wrap, report.get("warnings", []))),
+             "\n".join(map(wrap, report["warnings"])),
              *(metric_table(report, name) for name in report["metrics"]),
              f"{SHIELD_TITLE}\n{columns(shield, last_is_text=False)}"
              if shield else "",
