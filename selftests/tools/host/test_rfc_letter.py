@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The RFC's letter, and the reading of the trace that it quotes."""
+
+import pytest
+
+from rfc import collapse, figures, letter
+from shield_ab.cli import Failure
+
+# Task 1 is preempted with the lock. Task 2 backs off meanwhile, and is next.
+HOLDS = "2 6 4000000 5000000\n1 5 1000000 3000000\n"
+TRACE = """\
+ a-1 [005] d..2. 0.000010: sched_switch: prev_pid=1 prev_state=S next_pid=0
+ c-9 [000] d..2. 0.000020: sched_wakeup: pid=1 target_cpu=005
+ i-0 [005] d..2. 0.000030: sched_switch: prev_pid=0 prev_state=R next_pid=1
+ c-9 [000] d..2. 0.000900: sched_wakeup: pid=7 target_cpu=005
+ a-1 [005] d..2. 0.001010: sched_switch: prev_pid=1 prev_state=R next_pid=7
+ b-2 [006] d..2. 0.002000: sched_switch: prev_pid=2 prev_state=S next_pid=0
+ i-0 [006] d.h2. 0.003100: sched_wakeup: pid=2 target_cpu=006
+ i-0 [006] d..2. 0.003110: sched_switch: prev_pid=0 prev_state=R next_pid=2
+ c-9 [000] d..2. 0.003900: sched_wakeup: pid=8 target_cpu=006
+{more}
+ b-2 [006] d..2. 0.004010: sched_switch: prev_pid=2 prev_state=R next_pid=8
+"""
+
+
+def analyse(folder, more=""):
+    (folder / "holds.txt").write_text(HOLDS)
+    (folder / "trace.txt").write_text(TRACE.format(more=more))
+    return collapse.analyse(folder)
+
+
+def test_one_stall_leads_to_the_next(tmp_path):
+    found = analyse(tmp_path)
+    assert (found["preempted"], found["after_backoff"]) == (2, 1)
+    assert found["stalled_share"] == 0.75
+    assert [line[:2] for line in found["story"]] == [
+        (0, 0), (100, 5), (110, 5), (1100, 6), (2100, 5), (2210, 6),
+        (3000, 0), (3100, 6), (3110, 6), (4100, 6)]
+
+
+def test_an_interrupt_is_not_blamed_on_the_fault(tmp_path):
+    with pytest.raises(Failure, match="no stall"):
+        analyse(tmp_path, " b-2 [006] d.h1. 0.004005: irq_handler_entry: x=2")
+
+
+def test_letter_fits_a_mail_and_says_simulated_first():
+    lines = letter.compose("7.3.8", []).splitlines()
+    assert max(len(line) for line in lines if "://" not in line) <= 75
+    assert "simulated" in " ".join(lines[:6]).lower()
+    assert not any("$" in line for line in lines)
+
+
+def test_letter_follows_the_stored_runs(monkeypatch):
+    stored = figures.load()
+    stored["runs"]["rfc-pg15"]["values"]["tps"].update(
+        lazy=[1000], rfc=[700_000, 777_000, 900_000])
+    monkeypatch.setattr(figures, "load", lambda: stored)
+    row, = (line for line in letter.compose("7.3.8", []).splitlines()
+            if line.startswith("  this series"))
+    assert row.split()[-3:] == ["777k", "(700-900)", "777.00x"]
+
+
+def test_own_runs_are_added(top):
+    folder = top / "selftests/tools/host/fixtures/results-v1"
+    assert "Throughput, tps" not in letter.compose("7.3.8", [])
+    assert "Throughput, tps" in letter.compose("7.3.8", [folder])
