@@ -28,8 +28,9 @@ MOST_ADDED_LINES = 800
 
 # A backend yields exactly when it finds a grant, as it unlocks.
 COUNT_GRANTS = """
+echo NO_HRTICK >/sys/kernel/debug/sched/features
+echo 50000 >/sys/kernel/debug/rseq/slice_ext_nsec
 for feature in NO_LAZY_SKIP_FAULT LAZY_SKIP_FAULT; do
-    echo NO_HRTICK >/sys/kernel/debug/sched/features
     echo $feature >/sys/kernel/debug/sched/features
     perf stat -x, -e syscalls:sys_enter_rseq_slice_yield --log-fd 3 \
         clocksweep --rseq-slice --path freelist --duration 3 3>&1 >/dev/null
