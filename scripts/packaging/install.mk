@@ -18,6 +18,12 @@ man_pages := shieldctl.8 clocksweep.1 shield-ab.8
 man_path = $(dest)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
 completion = $(dest)/share/bash-completion/completions/shieldctl
 
+dkms_versions := $(notdir $(wildcard /var/lib/dkms/preempt-shield/[0-9]*))
+dkms_forget = for version in $(1); do \
+	dkms remove --all preempt-shield/$$version || exit; \
+	$(RM) -r "$(DKMS_DIR)/preempt-shield-$$version"; \
+done
+
 $(PS_BUILD)/man/%: Documentation/man/%.rst
 	@mkdir -p $(@D)
 	rst2man $< $@
@@ -67,6 +73,7 @@ install: check-install install-files install-selftests install-man ## Install th
 ifeq ($(DESTDIR),)
 ifneq ($(shell command -v dkms),)
 	dkms install --force preempt-shield/$(VERSION)
+	$(call dkms_forget,$(filter-out $(VERSION),$(dkms_versions)))
 else
 	$(MAKE) all
 	$(MAKE) $(kbuild_flags) modules_install
@@ -78,7 +85,7 @@ uninstall: ## Undo install
 ifeq ($(DESTDIR),)
 	[ ! -x "$(dest)/bin/shieldctl" ] || "$(dest)/bin/shieldctl" disable --all
 	[ ! -d /sys/module/preempt_shield ] || rmmod preempt_shield
-	[ ! -d /var/lib/dkms/preempt-shield ] || dkms remove --all preempt-shield/$(VERSION)
+	$(call dkms_forget,$(dkms_versions))
 	for module in /lib/modules/*/updates/preempt_shield.ko*; do \
 		[ ! -e "$$module" ] || { rm "$$module" && depmod "$$(echo "$$module" | cut -d/ -f4)"; }; \
 	done

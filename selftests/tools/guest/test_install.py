@@ -100,8 +100,15 @@ def test_make_install_outlives_the_checkout(run, tmp_path, main_job,
         run("git", "clone", os.environ["ORIGIN"], tmp_path / "clone")
         return tmp_path / "clone"
 
-    run("make", "-j2", "-C", clone(), "install")
-    shutil.rmtree(tmp_path / "clone")
+    checkout = clone()
+    version = (checkout / "VERSION").read_text().strip()
+    for installed in ("0.0.1", version):  # the second is an upgrade
+        (checkout / "VERSION").write_text(installed + "\n")
+        run("make", "-j2", "-C", checkout, "install")
+    assert run("modinfo", "-F", "version",
+               "preempt_shield").stdout.strip() == version
+    assert "0.0.1" not in run("dkms", "status").stdout
+    shutil.rmtree(checkout)
     main_job()
 
     # Last, because only a reboot undoes it.
