@@ -26,13 +26,14 @@ from .kselftest_scripts import judged
 EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
 MOST_ADDED_LINES = 800
 
-# A backend yields exactly when it finds a grant, as it unlocks.
+# Each grant starts a timer. A hard request can get one on any exit, so HRTICK
+# is off.
 COUNT_GRANTS = """
 echo NO_HRTICK >/sys/kernel/debug/sched/features
-echo 50000 >/sys/kernel/debug/rseq/slice_ext_nsec
 for feature in NO_LAZY_SKIP_FAULT LAZY_SKIP_FAULT; do
     echo $feature >/sys/kernel/debug/sched/features
-    perf stat -x, -e syscalls:sys_enter_rseq_slice_yield --log-fd 3 \
+    perf stat -x, --log-fd 3 -e timer:hrtimer_start \\
+        --filter 'function.function == rseq_slice_expired' \\
         clocksweep --rseq-slice --path freelist --duration 3 3>&1 >/dev/null
 done
 """
