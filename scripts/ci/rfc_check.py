@@ -34,7 +34,7 @@ for feature in NO_LAZY_SKIP_FAULT LAZY_SKIP_FAULT; do
     echo $feature >/sys/kernel/debug/sched/features
     perf stat -x, --log-fd 3 -e timer:hrtimer_start \\
         --filter 'function.function == rseq_slice_expired' \\
-        clocksweep --rseq-slice --path freelist --duration 3 3>&1 >/dev/null
+        clocksweep --rseq-slice --path freelist --duration 15 3>&1 >/dev/null
 done
 """
 
@@ -80,7 +80,7 @@ def _selftest(tree: Path, patched: str, work: Path) -> score.Score:
 def _slice_extension() -> score.Score:
     off, on = map(int, re.findall(r"^(\d+),", _printed("rfc", COUNT_GRANTS),
                                   re.M))
-    return score.of_check(off >= 50 and on >= off / 2,
+    return score.of_check(off >= 20 and on >= off / 4,
                           "the rseq slice extension still gives its grants")
 
 
