@@ -12,9 +12,9 @@ from .targets import Target
 # A guest's packages are only unpacked, so nginx lacks its folder.
 SERVER = ("mkdir -p /var/lib/nginx; "
           'exec nginx -e stderr -c "$PWD/Documentation/nginx.conf"')
-# wrk runs for whole seconds, unless it is interrupted. It ignores that while it
-# starts its threads, so chrt lets its main thread go first. Each thread then
-# stops at its next check, which comes every 0.1 s.
+# wrk runs for whole seconds, unless it is interrupted. It ignores that while
+# it starts its threads, so chrt lets its main thread go first. Each thread
+# then stops at its next check, which comes every 0.1 s.
 LOAD = ("timeout --preserve-status -s INT -k 0.3 0.19 chrt -R -f 1 "
         "wrk -t 48 -c 1024 -d 10 http://127.0.0.1:8089/")
 NGINX = Job("nginx", simulated(), [
