@@ -26,10 +26,11 @@ from .kselftest_scripts import judged
 EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
 MOST_ADDED_LINES = 800
 
-# Each grant starts a timer. A hard request can get one on any exit, so HRTICK
-# is off.
+# Each grant starts a timer, unless it has run out already, so emulation needs
+# the longest. HRTICK is off, since a hard request gets a grant on any exit.
 COUNT_GRANTS = """
 echo NO_HRTICK >/sys/kernel/debug/sched/features
+echo 50000 >/sys/kernel/debug/rseq/slice_ext_nsec
 for feature in NO_LAZY_SKIP_FAULT LAZY_SKIP_FAULT; do
     echo $feature >/sys/kernel/debug/sched/features
     perf stat -x, --log-fd 3 -e timer:hrtimer_start \\
