@@ -26,23 +26,25 @@ from .kselftest_scripts import judged
 EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
 MOST_ADDED_LINES = 800
 
-# Each grant starts a timer, unless it has run out already, so emulation needs
-# the longest. HRTICK is off, since a hard request gets a grant on any exit.
+# Each grant starts a timer. cyclictest's wakeups make the lazy requests, and
+# HRTICK is off, since its hard ones get a grant on any exit.
 COUNT_GRANTS = """
 echo NO_HRTICK >/sys/kernel/debug/sched/features
-echo 50000 >/sys/kernel/debug/rseq/slice_ext_nsec
+cyclictest -q -i200 --policy=other --default-system >/dev/null 2>&1 &
 for feature in NO_LAZY_SKIP_FAULT LAZY_SKIP_FAULT; do
     echo $feature >/sys/kernel/debug/sched/features
     perf stat -x, --log-fd 3 -e timer:hrtimer_start \\
         --filter 'function.function == rseq_slice_expired' \\
-        clocksweep --rseq-slice --path freelist --duration 15 3>&1 >/dev/null
+        chrt --idle 0 clocksweep --rseq-slice --path freelist \\
+        --placement free --work 100 --duration 0.5 3>&1 >/dev/null
 done
+kill $!
 """
 
 
-def _printed(kernel: str, script: str) -> str:
+def _printed(machine: Guest, script: str) -> str:
     with tempfile.TemporaryFile() as output:
-        guest.run(Guest(KERNELS[kernel]), ["sh", "-c", script], output)
+        guest.run(machine, ["sh", "-c", script], output)
         output.seek(0)
         text = output.read().decode()
     print(text, flush=True)
@@ -72,16 +74,18 @@ def _selftest(tree: Path, patched: str, work: Path) -> score.Score:
          *KERNELS[patched].arch.make_flags, f"OUTPUT={built}"]))
     test = shlex.quote(str(built / "lazy_fault_test"))
     unpatched = UNPATCHED_TWINS[patched]
+    without_patch = _printed(Guest(KERNELS[unpatched]), test)
     return score.total([
         score.in_guest(Guest(KERNELS[patched]), judged(test)),
-        score.of_check("Totals: pass:0 fail:1" in _printed(unpatched, test),
+        score.of_check("Totals: pass:0 fail:1" in without_patch,
                        f"the selftest fails on {unpatched}")])
 
 
 def _slice_extension() -> score.Score:
-    off, on = map(int, re.findall(r"^(\d+),", _printed("rfc", COUNT_GRANTS),
-                                  re.M))
-    return score.of_check(off >= 20 and on >= off / 4,
+    """Under plain emulation most grants run out before their timer starts."""
+    counts = _printed(Guest(KERNELS["rfc"], cpus=1, icount=True), COUNT_GRANTS)
+    off, on = map(int, re.findall(r"^(\d+),", counts, re.M))
+    return score.of_check(off >= 20 and on >= off / 2,
                           "the rseq slice extension still gives its grants")
 
 
