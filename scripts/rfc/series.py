@@ -88,15 +88,6 @@ def _format(tree: Path, folder: Path, *headers: str) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def _refuse_strays(output: Path, ours: Sequence[Path]) -> None:
-    """'git send-email *.patch' would send those too."""
-    names = {path.name for path in ours}
-    for path in sorted(output.glob("*.patch")):
-        if path.name not in names:
-            raise Failure(f"{path} is not part of this series: move it away, "
-                          "or name another folder")
-
-
 def write(output: Path, base: Path, results: Sequence[Path],
           author: str = NOBODY) -> list[Path]:
     """Return the cover letter and the patches, in order."""
@@ -114,6 +105,5 @@ def write(output: Path, base: Path, results: Sequence[Path],
                          .replace("*** SUBJECT HERE ***", subject)
                          .replace("*** BLURB HERE ***", body.rstrip()))
         (made / "recipients.txt").write_text("\n".join([*to, *cc, ""]))
-        _refuse_strays(output, [cover, *patches])
         shutil.copytree(made, output, dirs_exist_ok=True)
     return [output / path.name for path in (cover, *patches)]
