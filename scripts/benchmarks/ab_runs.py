@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Sequence
 
-from shield_ab import machine
+from shield_ab import machine, results
 from shield_ab.cli import Failure
 from shield_ab.records import Report
 from shield_ab.report import analysis, text_output
@@ -95,3 +95,13 @@ def json_lines(where: Guest, script: Sequence[str]) -> list[Any]:
             raise Failure(f"the measurement failed on {where.kernel.name}")
         output.seek(0)
         return [json.loads(line) for line in output]
+
+
+def stored_figures(path: Path, where: Guest,
+                   script: Sequence[str]) -> dict[str, float]:
+    """Return what a script prints, and run it only if path lacks that."""
+    if not path.exists():
+        found, = json_lines(where, script)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        results.save(path, found)
+    return dict(results.load(path))

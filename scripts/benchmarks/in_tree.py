@@ -8,14 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from shield_ab import results
 from shield_ab.cli import Failure
 from testbed import guest
 from testbed.guest import Guest
 from testbed.kernels import KERNELS, UNPATCHED_TWINS
 
 from . import many_cpus, real_server, second_program
-from .ab_runs import json_lines, shown_reports, simulated
+from .ab_runs import shown_reports, simulated, stored_figures
 from .targets import Target, ratio_target, show_table
 
 PATCHED = simulated("rfc-arm64")
@@ -55,16 +54,13 @@ def _trace_collapse(folder: Path) -> None:
 
 
 def _cost_on(kernel: str, output: Path) -> dict[str, float]:
-    path = output / f"cost-{kernel}.json"
-    if not path.exists():
-        printed = json_lines(Guest(KERNELS[kernel], cpus=1, icount=True), [
-            "python3 -m benchmarks.in_guest.count_cost as-booted"])
-        results.save(path, printed[0])
-    return dict(results.load(path))
+    return stored_figures(
+        output / f"cost-{kernel}.json",
+        Guest(KERNELS[kernel], cpus=1, icount=True),
+        ["python3 -m benchmarks.in_guest.count_cost as-booted"])
 
 
 def _cost(output: Path) -> Iterator[Target]:
-    output.mkdir(parents=True, exist_ok=True)
     for patched, base in UNPATCHED_TWINS.items():
         rows = {kernel: _cost_on(kernel, output) for kernel in (base, patched)}
         show_table("instructions, and a neighbour's waits in us", rows)

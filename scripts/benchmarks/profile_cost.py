@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from shield_ab import results
 from testbed.guest import LOAD
 
-from .ab_runs import json_lines, simulated
+from .ab_runs import simulated, stored_figures
 from .real_server import CURRENT
 from .targets import Target, show_table
 
@@ -20,18 +19,15 @@ SMALLEST_CPUS, SERVER_CPUS = 2, 8
 
 
 def _watch(cpus: int, output: Path) -> dict[str, float]:
-    path = output / f"watching-{cpus}.json"
-    if not path.exists():
-        found, = json_lines(replace(simulated(cpus=cpus), timeout=0), [
-            LOAD, CURRENT.copy_data_in(),
-            "python3 -m benchmarks.in_guest.watched_server"])
-        results.save(path, found)
-    return dict(results.load(path))
+    return stored_figures(
+        output / f"watching-{cpus}.json",
+        replace(simulated(cpus=cpus), timeout=0),
+        [LOAD, CURRENT.copy_data_in(),
+         "python3 -m benchmarks.in_guest.watched_server"])
 
 
 def watching(output: Path) -> Iterator[Target]:
     """the cost of shieldctl profile to PostgreSQL, on 2 and 8 CPUs"""
-    output.mkdir(parents=True, exist_ok=True)
     rows = {f"{cpus} CPUs": _watch(cpus, output)
             for cpus in (SMALLEST_CPUS, SERVER_CPUS)}
     show_table("a prewarmed server's tps", rows)

@@ -111,7 +111,7 @@ static struct child spawn(const struct command *command)
 		setenv("PERF_CONFIG", "/dev/null", 1);
 		setenv("DEBUGINFOD_URLS", "", 1);
 		setenv("LC_ALL", "C", 1);
-		/* Then perf does not read the kernel's symbols, which nothing here uses. */
+		/* Then, on a kernel with the usual settings, perf does not read kallsyms. */
 		prctl(PR_CAPBSET_DROP, CAP_SYSLOG);
 		execvp("perf", (char *const *)command->words);
 		_exit(127);
