@@ -14,7 +14,7 @@ from testbed.lockstep import MAX_CPUS, Model
 from testbed.steps import step
 
 from .ab_runs import Job, shown_reports, simulated
-from .targets import Target, median, ratio, ratio_target, show_table
+from .targets import HOLDERS, Target, median, ratio, ratio_target, show_table
 
 ROUNDS = 5
 SECONDS = 0.12
@@ -33,6 +33,8 @@ DESIGNS = {
         "event_ids[] = {": "event_ids[] = { PERF_COUNT_SW_PAGE_FAULTS,"}),
 }
 OTHER_DEFAULTS_US = ((10, 50), (200, 1000))
+# The usual slice and one tick: the longest that it lasts without HRTICK.
+ONE_TICK_MORE_US = 7000
 
 
 def job(name: str, arms: str = "lazy,none,grace", guest: Guest = simulated(),
@@ -123,13 +125,16 @@ def scaling(output: Path) -> Iterator[Target]:
     return iter(())
 
 
+def _with_design(name: str, guest: Guest) -> Guest:
+    return replace(guest, module=products.edited_module(guest.kernel,
+                                                        *DESIGNS[name]))
+
+
 def tuning(output: Path) -> Iterator[Target]:
     """other designs and other defaults, against prefaulting"""
-    arms, guest = "prefault,grace", simulated()
-    jobs = [MAIN]
-    for name, (file, edits) in DESIGNS.items():
-        module = products.edited_module(guest.kernel, file, edits)
-        jobs.append(job(name, arms, replace(guest, module=module)))
+    arms = "prefault,grace"
+    jobs = [MAIN, *(job(name, arms, _with_design(name, simulated()))
+                    for name in DESIGNS)]
     for grace_us, max_us in OTHER_DEFAULTS_US:
         jobs.append(job(f"grace-{grace_us}-{max_us}", arms, ab_options=[
             "--grace-us", str(grace_us), "--max-us", str(max_us)]))
@@ -140,4 +145,19 @@ def tuning(output: Path) -> Iterator[Target]:
         rows[name] = {"median %": 100 * ratio(report, "grace", "prefault"),
                       "worst %": 100 * worst / median(report, "prefault")}
     show_table("grace's throughput, as a share of prefault's", rows)
+    return iter(())
+
+
+def hrtick(output: Path) -> Iterator[Target]:
+    """the other designs and a longer slice, under HRTICK"""
+    arms, stock = "eager,grace", simulated("stock-arm64")
+    on = ["--hrtick", "on"]
+    jobs = [job(f"hrtick-{name}", arms, _with_design(name, stock),
+                ab_options=on) for name in DESIGNS]
+    jobs.append(job("hrtick-slice", arms, stock,
+                    f"--slice-us {ONE_TICK_MORE_US}", on))
+    show_table("under HRTICK", {
+        name: {"grace / eager": ratio(report, "grace", "eager"),
+               "preempted": median(report, "grace", HOLDERS)}
+        for name, report in shown_reports(jobs, output).items()})
     return iter(())

@@ -14,7 +14,7 @@ Part = Callable[[Path], Iterator[Target]]
 
 PARTS: dict[str, Part] = {part.__name__: part for part in (
     many_cpus.clocksweep, many_cpus.kernels, many_cpus.model,
-    many_cpus.scaling, many_cpus.tuning,
+    many_cpus.scaling, many_cpus.tuning, many_cpus.hrtick,
     real_server.postgresql, real_server.updates, real_server.profile,
     real_server.aws, second_program.nginx, profile_cost.watching,
     two_cpus.holders, two_cpus.rivals, two_cpus.causes, two_cpus.x86,
