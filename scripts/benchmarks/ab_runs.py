@@ -87,21 +87,15 @@ def shown_reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
     return found
 
 
-def json_lines(where: Guest, script: Sequence[str]) -> list[Any]:
-    """Run shell lines that each print JSON, with this package on the path."""
-    with tempfile.TemporaryFile() as output:
-        if guest.run(replace(where, env={"PYTHONPATH": "scripts"}),
-                     ["sh", "-ec", "\n".join(script)], output):
-            raise Failure(f"the measurement failed on {where.kernel.name}")
-        output.seek(0)
-        return [json.loads(line) for line in output]
-
-
 def stored_figures(path: Path, where: Guest,
-                   script: Sequence[str]) -> dict[str, float]:
-    """Return what a script prints, and run it only if path lacks that."""
+                   script: Sequence[str]) -> dict[str, Any]:
+    """Return the JSON that a script prints. Run it only if path lacks that."""
     if not path.exists():
-        found, = json_lines(where, script)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        results.save(path, found)
+        with tempfile.TemporaryFile() as printed:
+            if guest.run(replace(where, env={"PYTHONPATH": "scripts"}),
+                         ["sh", "-ec", "\n".join(script)], printed):
+                raise Failure(f"the measurement failed on {where.kernel.name}")
+            printed.seek(0)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            results.save(path, json.load(printed))
     return dict(results.load(path))

@@ -6,19 +6,18 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterator
 
-from shield_ab import results
 from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
-from .ab_runs import json_lines
+from .ab_runs import stored_figures
 from .targets import Target, show_table
 
 
 def _count_instructions(kernel: str,
                         output: Path) -> dict[str, dict[str, float]]:
-    found, = json_lines(Guest(KERNELS[kernel], cpus=1, icount=True),
-                        ["python3 -m benchmarks.in_guest.count_cost"])
-    results.save(output / f"cost-{kernel}.json", found)
+    found = stored_figures(output / f"cost-{kernel}.json",
+                           Guest(KERNELS[kernel], cpus=1, icount=True),
+                           ["python3 -m benchmarks.in_guest.count_cost"])
     show_table(f"{kernel}: instructions", found["instructions"])
     show_table(f"{kernel}: a neighbour's latency, in thousands of "
                "instructions", found["latency_us"])

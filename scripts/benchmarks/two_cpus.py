@@ -12,7 +12,7 @@ from shield_ab import results
 from testbed.guest import LOAD, Guest
 from testbed.kernels import KERNELS
 
-from .ab_runs import Job, json_lines, shown_reports, simulated
+from .ab_runs import Job, shown_reports, simulated, stored_figures
 from .targets import HOLDERS, Target, ratio_target, show_table
 
 WORKLOAD = "--backends 6 --work 30000"
@@ -91,8 +91,9 @@ def causes(output: Path) -> Iterator[Target]:
     rows = {}
     for kernel, hrtick in (("7.0-arm64", "off"), ("stock-arm64", "off"),
                            ("stock-arm64", "on")):
-        found, = json_lines(simulated(kernel, cpus=2),
-                            [LOAD, _trace_command(hrtick)])
+        found = stored_figures(output / f"causes-{kernel}-{hrtick}.json",
+                               simulated(kernel, cpus=2),
+                               [LOAD, _trace_command(hrtick)])
         rows[f"{kernel}, HRTICK {hrtick}"] = {
             "acquisitions": found["acquisitions"], **found["causes"]}
     results.save(output / "causes.json", rows)
