@@ -146,6 +146,8 @@ CI = {
                     testbed_check.verdicts),
     "simulator": Job("the simulated machine's clock",
                      testbed_check.simulator),
+    "spin-share": Job("clocksweep's count of spins that are descheduled",
+                      testbed_check.spin_share),
     "96-cpus": _in_guest(
         "the regression and the fix in throughput, simulated",
         Guest(KERNELS["7.0-arm64"], cpus=96, lockstep=Model()),

@@ -4,14 +4,16 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 from typing import Iterator
 
 from shield_ab.cli import Failure
-from testbed.guest import Guest
+from testbed.guest import Guest, run
 from testbed.kernels import KERNELS
 from testbed.lockstep import Model
 
@@ -74,3 +76,24 @@ def simulator() -> Score:
     moved = _contended_ns(busy.output) / _contended_ns(idle.output) - 1
     return score.total([idle, busy, score.of_check(
         abs(moved) < 0.03, f"host load moves a result by {moved:.2%}")])
+
+
+def _sweep_with_long_spins(*options: str) -> dict[str, float]:
+    """With so slow an isb, every spin outlasts its time slice."""
+    guest = Guest(KERNELS["7.0-arm64"], cpus=2, lockstep=Model(isb_ns=10_000))
+    with tempfile.TemporaryFile() as printed:
+        if run(guest, ["clocksweep", "--json", "--backends", "6", "--work",
+                       "30000", "--duration", "0.5", *options], printed):
+            raise Failure("clocksweep failed")
+        printed.seek(0)
+        return dict(json.load(printed))
+
+
+def spin_share() -> Score:
+    """The line cost is chosen by this figure, so it must miss no spinning."""
+    stalled = _sweep_with_long_spins()
+    lost = 1 - stalled["tps"] / _sweep_with_long_spins("--prefault")["tps"]
+    spinning = stalled["spin_share"]
+    return score.of_check(
+        lost > 0.1 and abs(spinning - lost) < 0.05,
+        f"{spinning:.0%} of spinning explains {lost:.0%} less throughput")

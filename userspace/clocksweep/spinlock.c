@@ -18,6 +18,7 @@
 #define FIRST_SLEEP_US	1000
 #define LAST_SLEEP_US	1000000
 #define MAX_SLEEPS	1000
+#define TIMED_SPINS	50
 
 static int spin_limit = MAX_SPINS;
 static int log_fd = -1;
@@ -64,19 +65,27 @@ static bool relax_and_retry(atomic_int *taken)
 	return try_lock(taken);
 }
 
+/*
+ * On a contended line a spin can outlast a time slice. So it is timed in bursts,
+ * and a burst that includes another process's turn counts as the one before it.
+ */
 static bool spin(atomic_int *taken)
 {
-	uint64_t start, spent;
+	uint64_t burst_ns = 0;
 	bool won = false;
 
-	watch_begin();
-	start = now_ns();
-	for (int i = 0; i < spin_limit && !won; i++)
-		won = relax_and_retry(taken);
-	spent = now_ns() - start;
-	/* Otherwise most of that time was another process's. */
-	if (!watch_end())
-		counts->spin_ns += spent;
+	for (int left = spin_limit; left > 0 && !won; left -= TIMED_SPINS) {
+		uint64_t start, spent;
+
+		watch_begin();
+		start = now_ns();
+		for (int i = 0; i < TIMED_SPINS && i < left && !won; i++)
+			won = relax_and_retry(taken);
+		spent = now_ns() - start;
+		if (!watch_end())
+			burst_ns = spent;
+		counts->spin_ns += burst_ns;
+	}
 	return won;
 }
 
