@@ -46,8 +46,9 @@ def job(name: str, arms: str = "lazy,none,grace", guest: Guest = simulated(),
         f"--sweep-options={WORKLOAD} {sweep_options}".strip()])
 
 
-# The other parts take their row for the default settings from this run.
-MAIN = job("clocksweep", "lazy,none,eager,grace,prefault")
+# The other parts take their row for the default settings from this run. The
+# median of none over five rounds moves by more than grace's target leaves.
+MAIN = job("clocksweep", "lazy,none,eager,grace,prefault", rounds=4 * ROUNDS)
 
 
 def clocksweep(output: Path) -> Iterator[Target]:
