@@ -64,6 +64,15 @@ def _guests_at_once(jobs: Sequence[Job]) -> int:
                       machine.meminfo_kb("MemAvailable") // largest_kb))
 
 
+def _report(folder: Path) -> Report:
+    report = analysis.analyse(folder)
+    if report["origins"]:
+        raise Failure(f"{folder} was resumed on another kernel build or "
+                      "machine, so its runs are not one benchmark: move it "
+                      "away and run this again")
+    return report
+
+
 def reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
     """Do the runs that the output folder lacks, and report on every job."""
     output.mkdir(parents=True, exist_ok=True)
@@ -77,7 +86,7 @@ def reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
             pool.shutdown(wait=False, cancel_futures=True)
             guest.stop_all()
             raise
-    return {job.name: analysis.analyse(output / job.name) for job in jobs}
+    return {job.name: _report(output / job.name) for job in jobs}
 
 
 def shown_reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
