@@ -72,7 +72,7 @@ def _cost(output: Path) -> Iterator[Target]:
 
 def rfc(output: Path) -> Iterator[Target]:
     """the in-tree patch and its rival: all the figures of the cover letter"""
-    found = shown_reports([CLOCKSWEEP, HRTICK, POSTGRESQL,
+    found = shown_reports([CLOCKSWEEP, HRTICK, POSTGRESQL, many_cpus.MAIN,
                            real_server.NEW_LOCK, second_program.NGINX], output)
     for job, lowest in ((CLOCKSWEEP, 1.25), (POSTGRESQL, 1)):
         yield ratio_target(job.name, found[job.name], "rfc", "none",

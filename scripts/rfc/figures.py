@@ -14,7 +14,7 @@ from . import collapse
 
 PATH = Path(__file__).parent / "figures.json"
 JOBS = ("rfc-clocksweep", "rfc-hrtick", "rfc-pg15", "pg17-select-only",
-        "nginx")
+        "nginx", "clocksweep")
 
 
 class Runs(TypedDict):

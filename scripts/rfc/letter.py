@@ -85,7 +85,7 @@ def _words(found: Figures) -> dict[str, str]:
     sweep, postgresql = runs["rfc-clocksweep"], runs["rfc-pg15"]
     new_lock, nginx = runs["pg17-select-only"], runs["nginx"]
     return {
-        "spinning": f"{_median(sweep, 'lazy', 'spin_share'):.0%}",
+        "spinning": f"{_median(runs['clocksweep'], 'lazy', 'spin_share'):.0%}",
         "sweep_over_ipi": _ratio(sweep, "rfc", "ipi"),
         "postgresql_over_ipi": _ratio(postgresql, "rfc", "ipi"),
         "hrtick_none": _ratio(runs["rfc-hrtick"], "none", "lazy"),
