@@ -104,7 +104,7 @@ def kernel(name: str, arch: Arch, series: str, fragments: Sequence[str],
                  "allnoconfig")
             _check_config(config, objects / ".config")
             make(f"building {name} from Linux {sources.version(source)} "
-                 "(5 to 10 minutes on 2 cores)",
+                 "(5 to 20 minutes on 2 cores)",
                  Path(arch.image).name, "modules")
             make("saving its headers", "run-command",
                  "KBUILD_RUN_COMMAND=CC= HOSTCC= $(srctree)/scripts/package/"
