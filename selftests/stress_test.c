@@ -41,7 +41,7 @@ FIXTURE_TEARDOWN(stress)
 {
 	if (DISRUPTIVE) {
 		EXPECT_TRUE(shield_stat_grows("granted", 5))
-			TH_LOG("the shield no longer works");
+			TH_LOG("the shield no longer works:\n%s", shield_read("stats"));
 	}
 	fixture_teardown(_metadata);
 }
