@@ -29,6 +29,8 @@ TICKLESS = "nohz_full=1"
 # A simulated test is over before the usual 21 s could pass.
 STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
               "rcupdate.rcu_exp_cpu_stall_timeout=200")
+# Under plain emulation, a slow or busy host hides the regression.
+ALL_BUT_REGRESSION = "$(filter-out regression,$(usual_tests))"
 
 
 @dataclass(frozen=True)
@@ -148,12 +150,16 @@ CI = {
                      testbed_check.simulator),
     "spin-share": Job("clocksweep's count of spins that are descheduled",
                       testbed_check.spin_share),
+    "2-cpus": _in_guest(
+        "the regression and the fix in preempted holders, simulated",
+        Guest(KERNELS["7.0-arm64"], lockstep=Model()),
+        kselftests("regression")),
     "96-cpus": _in_guest(
         "the regression and the fix in throughput, simulated",
         Guest(KERNELS["7.0-arm64"], cpus=96, lockstep=Model()),
         kselftests("throughput")),
     "7.0": _in_guest("the kselftests on x86-64", Guest(KERNELS["7.0"]),
-                     kselftests()),
+                     kselftests(ALL_BUT_REGRESSION)),
     "7.0-latency": _in_guest(
         "the bounds on a neighbour's wait",
         Guest(KERNELS["7.0"], cpus=1, icount=True), kselftests("latency")),
@@ -168,11 +174,15 @@ CI = {
                    "stress failslab lockdown")),
     "stock-arm64": _in_guest(
         "the kselftests on Debian's arm64 kernel, with the stand-in harness",
-        Guest(KERNELS["stock-arm64"]), kselftests(stand_in=True)),
+        Guest(KERNELS["stock-arm64"]),
+        kselftests(ALL_BUT_REGRESSION, stand_in=True)),
 }
 
 ALL = {
     **CI,
+    "x86-regression": _in_guest(
+        "the regression and the fix on x86-64, which needs an idle host",
+        Guest(KERNELS["7.0"]), kselftests("regression")),
     "debug-regression": _in_guest(
         "the regression and the fix under lockdep and KASAN",
         Guest(KERNELS["7.0-debug"]), kselftests("regression")),
