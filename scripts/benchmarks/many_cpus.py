@@ -153,8 +153,11 @@ def hrtick(output: Path) -> Iterator[Target]:
     """the other designs and a longer slice, under HRTICK"""
     arms, stock = "eager,grace", simulated("stock-arm64")
     on = ["--hrtick", "on"]
+    # Five rounds of this design can reach the target by chance.
+    rounds = {"debt-at-start": 4 * ROUNDS}
     jobs = [job(f"hrtick-{name}", arms, _with_design(name, stock),
-                ab_options=on) for name in DESIGNS]
+                ab_options=on, rounds=rounds.get(name, ROUNDS))
+            for name in DESIGNS]
     jobs.append(job("hrtick-slice", arms, stock,
                     f"--slice-us {ONE_TICK_MORE_US}", on))
     show_table("under HRTICK", {
