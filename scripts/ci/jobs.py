@@ -183,6 +183,10 @@ ALL = {
     "x86-regression": _in_guest(
         "the regression and the fix on x86-64, which needs an idle host",
         Guest(KERNELS["7.0"]), kselftests("regression")),
+    "stock-regression": _in_guest(
+        "the same on Debian's arm64 kernel, with the stand-in harness",
+        Guest(KERNELS["stock-arm64"]),
+        kselftests("regression", stand_in=True)),
     "debug-regression": _in_guest(
         "the regression and the fix under lockdep and KASAN",
         Guest(KERNELS["7.0-debug"]), kselftests("regression")),
