@@ -4,7 +4,8 @@ obj-m := preempt_shield.o
 # From the bottom up: a file uses only those before it.
 preempt_shield-y := $(addprefix module/, \
 	state.o stats.o episode_trace.o \
-	processes.o cgroups.o grace.o eager.o fault.o \
+	processes.o cgroups.o grace.o eager.o \
+	populate.o sweeps.o ahead.o fault.o \
 	hooks.o control.o \
 	debugfs.o sysfs.o params.o \
 	main.o)

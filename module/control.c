@@ -52,6 +52,11 @@ int ps_control_check_mode(enum ps_mode mode)
 	return -EOPNOTSUPP;
 }
 
+static bool has_members(void)
+{
+	return ps_process_count() || ps_cgroup_count();
+}
+
 static int mode_store(char *value)
 {
 	int mode = match_string(ps_mode_names, PS_NR_MODES, value);
@@ -62,7 +67,7 @@ static int mode_store(char *value)
 	err = ps_control_check_mode(mode);
 	if (err)
 		return err;
-	if (ps_process_count() || ps_cgroup_count()) {
+	if (has_members()) {
 		err = ps_hooks_prepare(mode, false);
 		if (err)
 			return err;
@@ -81,26 +86,18 @@ static int mode_show(struct seq_buf *out)
 	return 0;
 }
 
-static int grace_us_store(char *value)
+/* A setting may decide which hooks are needed, and a hook may fail to install. */
+static int setting_store(const struct ps_file *file, char *value)
 {
-	return parse_number(value, PS_SHORTEST_US, PS_GRACE_US_LONGEST, &ps_grace_us);
-}
+	unsigned int before = *file->setting;
+	int err;
 
-static int grace_us_show(struct seq_buf *out)
-{
-	seq_buf_printf(out, "%u\n", READ_ONCE(ps_grace_us));
-	return 0;
-}
-
-static int max_us_store(char *value)
-{
-	return parse_number(value, PS_SHORTEST_US, PS_MAX_US_LONGEST, &ps_max_us);
-}
-
-static int max_us_show(struct seq_buf *out)
-{
-	seq_buf_printf(out, "%u\n", READ_ONCE(ps_max_us));
-	return 0;
+	err = parse_number(value, file->lowest, file->highest, file->setting);
+	if (!err && has_members())
+		err = ps_hooks_prepare(ps_mode, false);
+	if (err)
+		WRITE_ONCE(*file->setting, before);
+	return err;
 }
 
 static int pids_store(char *value)
@@ -149,8 +146,8 @@ static const char *preempt_model(void)
 
 static const char *state(void)
 {
-	/* Nothing sets the lazy flag then. */
-	if (!preempt_model_lazy() || ps_under_sched_ext())
+	/* Nothing sets the lazy flag then, which only mapping ahead can do without. */
+	if ((!preempt_model_lazy() || ps_under_sched_ext()) && !ps_maps_ahead(ps_mode))
 		return "inert";
 	if (ps_mode == PS_MODE_OFF)
 		return "off";
@@ -172,16 +169,34 @@ static int status_show(struct seq_buf *out)
 	return 0;
 }
 
+#define SETTING_FILE(field, min, max, ...) \
+	{ .name = #field, .setting = &ps_settings.field, .lowest = min, .highest = max },
+
 const struct ps_file ps_files[PS_NR_FILES] = {
 	[PS_FILE_MODE] = { "mode", mode_show, mode_store },
-	[PS_FILE_GRACE_US] = { "grace_us", grace_us_show, grace_us_store },
-	[PS_FILE_MAX_US] = { "max_us", max_us_show, max_us_store },
+	PS_SETTINGS(SETTING_FILE)
 	[PS_FILE_PIDS] = { "pids", ps_process_show, pids_store },
 	[PS_FILE_CGROUPS] = { "cgroups", ps_cgroup_show, cgroups_store },
 	[PS_FILE_STALE_CGROUPS] = { "stale_cgroups", ps_cgroup_show_stale },
 	[PS_FILE_STATS] = { "stats", ps_stats_show },
 	[PS_FILE_STATUS] = { "status", status_show },
 };
+
+/**
+ * ps_control_read() - print a control file
+ * @file: the file
+ * @out: where to print, which the caller checks for overflow
+ *
+ * Context: The reader's process context. May take ps_lock.
+ * Return: 0, or a negative errno.
+ */
+int ps_control_read(const struct ps_file *file, struct seq_buf *out)
+{
+	if (!file->setting)
+		return file->show(out);
+	seq_buf_printf(out, "%u\n", READ_ONCE(*file->setting));
+	return 0;
+}
 
 /* Whoever may load the module may give it parameters. */
 static int needed_to_write(void)
@@ -201,9 +216,10 @@ static int needed_to_write(void)
 int ps_control_write(const struct ps_file *file, const char *text, size_t len)
 {
 	char *copy __free(kfree) = NULL;
+	char *value;
 	int err;
 
-	if (!capable(needed_to_write()) || !file->store)
+	if (!capable(needed_to_write()) || !ps_file_is_writable(file))
 		return -EPERM;
 	if (len > PS_MAX_WRITE)
 		return -E2BIG;
@@ -220,7 +236,8 @@ int ps_control_write(const struct ps_file *file, const char *text, size_t len)
 		return -EINVAL;
 
 	guard(mutex)(&ps_lock);
-	err = file->store(skip_spaces(copy));
+	value = skip_spaces(copy);
+	err = file->setting ? setting_store(file, value) : file->store(value);
 	ps_hooks_settle();
 	return err;
 }

@@ -8,10 +8,11 @@
 
 #define PS_MAX_WRITE 4096
 
+#define PS_SETTING_FILE_ID(name, ...) PS_FILE_##name,
+
 enum ps_file_id {
 	PS_FILE_MODE,
-	PS_FILE_GRACE_US,
-	PS_FILE_MAX_US,
+	PS_SETTINGS(PS_SETTING_FILE_ID)
 	PS_FILE_PIDS,
 	PS_FILE_CGROUPS,
 	PS_FILE_STALE_CGROUPS,
@@ -25,16 +26,25 @@ struct ps_file {
 	const char *name;
 	int (*show)(struct seq_buf *out);
 	int (*store)(char *value);	/* NULL: read-only */
+	/* A numeric setting has these instead. */
+	unsigned int *setting;
+	unsigned int lowest, highest;
 };
 
 extern const struct ps_file ps_files[PS_NR_FILES];
 
+static inline bool ps_file_is_writable(const struct ps_file *file)
+{
+	return file->store || file->setting;
+}
+
 static inline umode_t ps_file_mode(const struct ps_file *file)
 {
-	return file->store ? 0644 : 0444;
+	return ps_file_is_writable(file) ? 0644 : 0444;
 }
 
 int ps_control_check_mode(enum ps_mode mode);
+int ps_control_read(const struct ps_file *file, struct seq_buf *out);
 int ps_control_write(const struct ps_file *file, const char *text, size_t len);
 
 void ps_debugfs_init(void);

@@ -17,7 +17,7 @@ static int file_show(struct seq_file *m, void *unused)
 	int err;
 
 	seq_buf_init(&out, buf, size);
-	err = file->show(&out);
+	err = ps_control_read(file, &out);
 	/* After an overflow seq_file calls again with twice the room. */
 	seq_commit(m, seq_buf_has_overflowed(&out) ? -1 : out.len);
 	return err;

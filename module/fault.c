@@ -3,21 +3,30 @@
  * The hook at the end of a user page fault: perf's software fault counters,
  * with a period of one.
  *
- * A fault matters only from a lazy reschedule of a member to the next
- * schedule() on that CPU. For the rest of the time the CPU's events are
- * stopped, which spares every other fault perf's overflow path. The software
- * PMU's ->start() and ->stop() are one store each, so any CPU may call them.
- * In observe mode no probe watches schedule(), and the next fault stops them.
+ * To grace, a fault matters only from a lazy reschedule of a member to the next
+ * schedule() on that CPU. To find sweeps, members are watched until PATIENCE
+ * faults in a row have shown nothing. A CPU's patience is renewed after REST or,
+ * while there is a sweep to follow, at each member's turn.
+ *
+ * For the rest of the time the CPU's events are stopped, which spares every
+ * other fault perf's overflow path. The software PMU's ->start() and ->stop()
+ * are one store each, so any CPU may call them. In observe mode no probe watches
+ * schedule(), and the next fault stops them.
  * An event in the wrong state costs time or a grant, never a reschedule.
  */
 #include <linux/cpuhotplug.h>
 #include <linux/perf_event.h>
+#include <linux/timer.h>
 
+#include "ahead.h"
 #include "fault.h"
 #include "grace.h"
 #include "members.h"
 #include "state.h"
 #include "stats.h"
+
+#define PATIENCE	16
+#define REST		msecs_to_jiffies(10)
 
 /* A fault that was retried counts as major, even without I/O. */
 static const u64 event_ids[] = {
@@ -29,6 +38,9 @@ struct ps_fault_cpu {
 	struct perf_event *events[ARRAY_SIZE(event_ids)];
 	bool usable;	/* with preemption off, @events may be dereferenced */
 	bool armed;	/* they may be running */
+	unsigned int patience;
+	unsigned long renewal;	/* when @patience is due to be renewed */
+	struct timer_list rest;
 };
 
 static DEFINE_PER_CPU_ALIGNED(struct ps_fault_cpu, fault_cpus);
@@ -75,13 +87,30 @@ static void stop_stray_events(void)
 		start_events(state);
 }
 
+/* Returns whether the next fault is to be watched too. */
+static bool watch_fault(unsigned long ip, unsigned long address)
+{
+	struct ps_fault_cpu *state = this_cpu_ptr(&fault_cpus);
+	unsigned int patience = READ_ONCE(state->patience);
+
+	if (!patience || !ps_wants_ahead(current))
+		return false;
+	if (ps_ahead_fault(ip, address))
+		patience = PATIENCE;
+	else if (!--patience)
+		mod_timer(&state->rest, READ_ONCE(state->renewal));
+	WRITE_ONCE(state->patience, patience);
+	return patience;
+}
+
 static void fault_ended(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
+	bool watching = watch_fault(instruction_pointer(regs), data->addr);
 	enum ps_mode mode;
 
 	if (!test_thread_flag(TIF_NEED_RESCHED_LAZY)) {
-		if (!ps_grace_in_episode(smp_processor_id()))
+		if (!watching && !ps_grace_in_episode(smp_processor_id()))
 			stop_stray_events();
 		return;
 	}
@@ -98,9 +127,9 @@ static void fault_ended(struct perf_event *event, struct perf_sample_data *data,
 
 /**
  * ps_fault_arm() - start a CPU's fault events
- * @cpu: where a member has just been asked to reschedule
+ * @cpu: where a member is running
  *
- * Context: Any CPU, with the run queue lock of @cpu held.
+ * Context: Preemption off. Another CPU must hold the run queue lock of @cpu.
  */
 void ps_fault_arm(int cpu)
 {
@@ -111,6 +140,30 @@ void ps_fault_arm(int cpu)
 	/* Pairs with the release in hook_cpu(). */
 	if (smp_load_acquire(&state->usable))
 		start_events(state);
+}
+
+/**
+ * ps_fault_watch() - look for sweeps in the faults of the running member
+ *
+ * Context: Preemption off.
+ */
+void ps_fault_watch(void)
+{
+	struct ps_fault_cpu *state = this_cpu_ptr(&fault_cpus);
+
+	if (time_after_eq(jiffies, READ_ONCE(state->renewal)) || ps_ahead_has_sweep()) {
+		WRITE_ONCE(state->patience, PATIENCE);
+		WRITE_ONCE(state->renewal, jiffies + REST);
+	}
+	if (READ_ONCE(state->patience))
+		ps_fault_arm(smp_processor_id());
+}
+
+/* For a member that does not pass through schedule(). */
+static void rest_ended(struct timer_list *timer)
+{
+	if (ps_wants_ahead(current))
+		ps_fault_watch();
 }
 
 /**
@@ -249,6 +302,8 @@ int ps_fault_install(void)
  */
 void ps_fault_remove(void)
 {
+	int cpu;
+
 	lockdep_assert_held(&ps_lock);
 
 	if (!hotplug_state)
@@ -257,6 +312,8 @@ void ps_fault_remove(void)
 	hotplug_state = 0;
 	cpumask_clear(&returned_cpus);
 	unhook_cpus(cpu_possible_mask);
+	for_each_possible_cpu(cpu)
+		timer_delete_sync(&per_cpu(fault_cpus, cpu).rest);
 }
 
 /**
@@ -275,6 +332,19 @@ unsigned int ps_fault_hooked_cpus(void)
 	for_each_online_cpu(cpu)
 		hooked += per_cpu(fault_cpus, cpu).usable && !cpumask_test_cpu(cpu, &returned_cpus);
 	return hooked;
+}
+
+/**
+ * ps_fault_init() - set up each CPU's timer
+ *
+ * Context: Module load.
+ */
+void __init ps_fault_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		timer_setup(&per_cpu(fault_cpus, cpu).rest, rest_ended, TIMER_PINNED);
 }
 
 /**

@@ -57,11 +57,11 @@ static u64 grant(struct ps_episode *episode, ktime_t now)
 
 	if (!episode->grants) {
 		episode->start = now;
-		episode->cap = ktime_add_us(now, READ_ONCE(ps_max_us));
+		episode->cap = ktime_add_us(now, READ_ONCE(ps_settings.max_us));
 		ps_stat_inc(PS_EPISODES);
 	}
 	WRITE_ONCE(episode->grants, episode->grants + 1);
-	expiry = min(ktime_add_us(now, READ_ONCE(ps_grace_us)), episode->cap);
+	expiry = min(ktime_add_us(now, READ_ONCE(ps_settings.grace_us)), episode->cap);
 	episode->owed = true;
 	hrtimer_start(&episode->timer, expiry, HRTIMER_MODE_ABS_PINNED_HARD);
 

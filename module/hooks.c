@@ -10,6 +10,7 @@
 #include <linux/workqueue.h>
 #include <trace/events/sched.h>
 
+#include "ahead.h"
 #include "eager.h"
 #include "fault.h"
 #include "grace.h"
@@ -54,6 +55,21 @@ static void probe_schedule(void *data, bool preempt)
 {
 	ps_grace_schedule();
 	ps_fault_disarm();
+	ps_ahead_turn_ends();
+}
+
+static void begin_turn(void *unused)
+{
+	if (!ps_wants_ahead(current))
+		return;
+	ps_ahead_turn_begins();
+	ps_fault_watch();
+}
+
+/* Preemption is off: this is the last thing that __schedule() does. */
+static void probe_scheduled(void *data, bool is_switch)
+{
+	begin_turn(NULL);
 }
 
 static void probe_fork(void *data, struct task_struct *parent, struct task_struct *child)
@@ -71,11 +87,12 @@ static void probe_exit(void *data, struct task_struct *task, bool group_dead)
 static struct ps_probe {
 	const char *name;
 	void *func;
-	enum { FOR_GRACE, FOR_ANY_MODE, FOR_PROCESSES } use;
+	enum { FOR_GRACE, FOR_AHEAD, FOR_ANY_MODE, FOR_PROCESSES } use;
 	bool installed;
 	struct tracepoint *tracepoint;
 } probes[] = {
 	{ "sched_entry_tp", probe_schedule, FOR_GRACE },
+	{ "sched_exit_tp", probe_scheduled, FOR_AHEAD },
 	{ "sched_set_need_resched_tp", probe_need_resched, FOR_ANY_MODE },
 	{ "sched_process_exit", probe_exit, FOR_PROCESSES },
 	{ "sched_process_fork", probe_fork, FOR_PROCESSES },
@@ -87,6 +104,8 @@ static bool probe_needed(const struct ps_probe *probe, enum ps_mode mode, bool p
 		return processes;
 	if (probe->use == FOR_GRACE)
 		return mode == PS_MODE_GRACE;
+	if (probe->use == FOR_AHEAD)
+		return ps_maps_ahead(mode);
 	return mode != PS_MODE_OFF;
 }
 
@@ -123,11 +142,24 @@ int ps_hooks_prepare(enum ps_mode mode, bool for_processes)
 	return faults_needed(mode) ? ps_fault_install() : 0;
 }
 
+static void settle_ahead(enum ps_mode mode)
+{
+	bool was_active = ps_active_ahead_kb;
+
+	WRITE_ONCE(ps_active_ahead_kb, ps_maps_ahead(mode) ? ps_settings.ahead_kb : 0);
+	/* A new member may be running, and may not call schedule() for long. */
+	if (ps_active_ahead_kb)
+		on_each_cpu(begin_turn, NULL, true);
+	else if (was_active)
+		ps_ahead_drain();
+}
+
 /**
  * ps_hooks_settle() - act on the present mode and members
  *
- * Publishes ps_active_mode, repays every debt if grace has ended, and removes
- * the hooks that nothing needs.
+ * Publishes ps_active_mode and ps_active_ahead_kb, repays every debt if grace has
+ * ended, stops the workers if mapping ahead has, and removes the hooks that
+ * nothing needs.
  *
  * Context: Process context, with ps_lock held. May sleep.
  */
@@ -149,6 +181,7 @@ void ps_hooks_settle(void)
 		ps_grace_repay_all();
 	}
 	WRITE_ONCE(ps_active_mode, mode);
+	settle_ahead(mode);
 
 	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
 		struct ps_probe *probe = &probes[i];
@@ -200,6 +233,7 @@ int __init ps_hooks_init(void)
 {
 	/* A kernel that changes a prototype must fail the build. */
 	check_trace_callback_type_sched_entry_tp(probe_schedule);
+	check_trace_callback_type_sched_exit_tp(probe_scheduled);
 	check_trace_callback_type_sched_set_need_resched_tp(probe_need_resched);
 	check_trace_callback_type_sched_process_exit(probe_exit);
 	check_trace_callback_type_sched_process_fork(probe_fork);

@@ -4,7 +4,10 @@
 #define _PS_MEMBERS_H
 
 #include <linux/sched.h>
+#include <linux/sched/rt.h>
 #include <linux/seq_buf.h>
+
+#include "state.h"
 
 int ps_process_add(pid_t nr);
 int ps_process_remove(pid_t nr);
@@ -38,6 +41,20 @@ static inline bool ps_is_member(struct task_struct *task)
 
 	guard(rcu)();
 	return ps_cgroup_covers(task) || ps_process_covers(task);
+}
+
+/**
+ * ps_wants_ahead() - tell whether pages are to be mapped ahead of a task
+ * @task: the task
+ *
+ * A worker could not run ahead of a real-time task, so that is left out.
+ *
+ * Context: Any.
+ * Return: Whether they are.
+ */
+static inline bool ps_wants_ahead(struct task_struct *task)
+{
+	return READ_ONCE(ps_active_ahead_kb) && !rt_or_dl_task(task) && ps_is_member(task);
 }
 
 #endif

@@ -4,9 +4,6 @@
 
 #include "control.h"
 
-#define RANGE(longest, usual) \
-	__stringify(PS_SHORTEST_US) " to " __stringify(longest) " (default " __stringify(usual) ")"
-
 static int param_set(const char *value, const struct kernel_param *kp)
 {
 	size_t len = strlen(value);
@@ -25,7 +22,7 @@ static int param_get(char *buf, const struct kernel_param *kp)
 		return sysfs_emit(buf, "%s\n", ps_mode_names[READ_ONCE(ps_mode)]);
 
 	seq_buf_init(&out, buf, PAGE_SIZE);
-	return file->show(&out) ?: out.len;
+	return ps_control_read(file, &out) ?: out.len;
 }
 
 static const struct kernel_param_ops param_ops = {
@@ -35,9 +32,9 @@ static const struct kernel_param_ops param_ops = {
 
 module_param_cb(mode, &param_ops, (void *)&ps_files[PS_FILE_MODE], 0644);
 MODULE_PARM_DESC(mode, "off, observe, eager or grace (default)");
-module_param_cb(grace_us, &param_ops, (void *)&ps_files[PS_FILE_GRACE_US], 0644);
-MODULE_PARM_DESC(grace_us, "Length of one grant in microseconds, "
-		 RANGE(PS_GRACE_US_LONGEST, PS_GRACE_US_DEFAULT));
-module_param_cb(max_us, &param_ops, (void *)&ps_files[PS_FILE_MAX_US], 0644);
-MODULE_PARM_DESC(max_us, "Cap on an episode in microseconds, "
-		 RANGE(PS_MAX_US_LONGEST, PS_MAX_US_DEFAULT));
+
+#define PARAMETER(name, lowest, highest, usual, about)					\
+	module_param_cb(name, &param_ops, (void *)&ps_files[PS_FILE_##name], 0644);	\
+	MODULE_PARM_DESC(name, about ", " #lowest " to " #highest " (default " #usual ")");
+
+PS_SETTINGS(PARAMETER)

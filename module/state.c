@@ -9,13 +9,8 @@ DEFINE_MUTEX(ps_lock);
 
 enum ps_mode ps_mode = PS_MODE_GRACE;
 enum ps_mode ps_active_mode __read_mostly;
+unsigned int ps_active_ahead_kb __read_mostly;
 
-unsigned int ps_grace_us __read_mostly = PS_GRACE_US_DEFAULT;
-unsigned int ps_max_us __read_mostly = PS_MAX_US_DEFAULT;
+struct ps_settings ps_settings __read_mostly = { PS_SETTINGS(PS_SETTING_DEFAULT) };
 
-const char *const ps_mode_names[PS_NR_MODES] = {
-	[PS_MODE_OFF] = "off",
-	[PS_MODE_OBSERVE] = "observe",
-	[PS_MODE_EAGER] = "eager",
-	[PS_MODE_GRACE] = "grace",
-};
+const char *const ps_mode_names[PS_NR_MODES] = PS_MODE_NAMES;

@@ -1,24 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The lock, the mode and the limits, on which every other file builds. */
+/* The lock, the mode and the settings, on which every other file builds. */
 #ifndef _PS_STATE_H
 #define _PS_STATE_H
 
 #include <linux/mutex.h>
 
-enum ps_mode {
-	PS_MODE_OFF,
-	PS_MODE_OBSERVE,
-	PS_MODE_EAGER,
-	PS_MODE_GRACE,
-	PS_NR_MODES
-};
-
-/* The ranges and the defaults of grace_us and max_us. */
-#define PS_SHORTEST_US		5
-#define PS_GRACE_US_LONGEST	1000
-#define PS_GRACE_US_DEFAULT	50
-#define PS_MAX_US_LONGEST	2000
-#define PS_MAX_US_DEFAULT	250
+#include "settings.h"
 
 #define PS_MAX_PROCESSES	65536
 #define PS_MAX_CGROUPS		64
@@ -35,10 +22,15 @@ extern enum ps_mode ps_mode;
 /* The mode that the hooks act on: ps_mode, or off while there is no member. */
 extern enum ps_mode ps_active_mode;
 
-/* The length of one grant, and the cap on an episode. */
-extern unsigned int ps_grace_us;
-extern unsigned int ps_max_us;
+extern struct ps_settings ps_settings;
+/* What the hooks act on: ahead_kb, or 0 unless ps_active_mode is grace. */
+extern unsigned int ps_active_ahead_kb;
 
 extern const char *const ps_mode_names[PS_NR_MODES];
+
+static inline bool ps_maps_ahead(enum ps_mode mode)
+{
+	return mode == PS_MODE_GRACE && ps_settings.ahead_kb;
+}
 
 #endif

@@ -34,6 +34,16 @@ static const char *const names[PS_NR_STATS] = {
 	[PS_KICKED] = "kicked",
 	[PS_INHERIT_FAILED] = "inherit_failed",
 	[PS_HOOK_FAILED] = "hook_failed",
+	[PS_AHEAD_REQUESTS] = "ahead_requests",
+	[PS_AHEAD_SERVED] = "ahead_served",
+	[PS_AHEAD_DROPPED_QUEUE] = "ahead_dropped_queue",
+	[PS_AHEAD_DROPPED_BUDGET] = "ahead_dropped_budget",
+	[PS_AHEAD_DROPPED_BUSY] = "ahead_dropped_busy",
+	[PS_AHEAD_DROPPED_MEMORY] = "ahead_dropped_memory",
+	[PS_AHEAD_DROPPED_GONE] = "ahead_dropped_gone",
+	[PS_AHEAD_PAGES] = "ahead_pages",
+	[PS_AHEAD_PAGE_TABLES] = "ahead_page_tables",
+	[PS_AHEAD_WORKER_NS] = "ahead_worker_ns",
 };
 
 /**
@@ -57,6 +67,18 @@ const char *ps_stat_name(enum ps_stat stat)
 void ps_stat_inc(enum ps_stat stat)
 {
 	this_cpu_inc(stats.count[stat]);
+}
+
+/**
+ * ps_stat_add() - add to a counter on this CPU
+ * @stat: the counter
+ * @amount: how much
+ *
+ * Context: Any.
+ */
+void ps_stat_add(enum ps_stat stat, u64 amount)
+{
+	this_cpu_add(stats.count[stat], amount);
 }
 
 /**

@@ -23,11 +23,23 @@ enum ps_stat {
 	PS_KICKED,
 	PS_INHERIT_FAILED,
 	PS_HOOK_FAILED,
+	/* Each request to map ahead has exactly one of the six outcomes after it. */
+	PS_AHEAD_REQUESTS,
+	PS_AHEAD_SERVED,
+	PS_AHEAD_DROPPED_QUEUE,
+	PS_AHEAD_DROPPED_BUDGET,
+	PS_AHEAD_DROPPED_BUSY,
+	PS_AHEAD_DROPPED_MEMORY,
+	PS_AHEAD_DROPPED_GONE,
+	PS_AHEAD_PAGES,
+	PS_AHEAD_PAGE_TABLES,
+	PS_AHEAD_WORKER_NS,
 	PS_NR_STATS
 };
 
 const char *ps_stat_name(enum ps_stat stat);
 void ps_stat_inc(enum ps_stat stat);
+void ps_stat_add(enum ps_stat stat, u64 amount);
 void ps_stat_delay(u64 ns);
 int ps_stats_show(struct seq_buf *out);
 

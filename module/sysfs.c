@@ -19,7 +19,7 @@ static ssize_t file_show(struct kobject *kobj, struct kobj_attribute *attr, char
 	int err;
 
 	seq_buf_init(&out, buf, PAGE_SIZE);
-	err = ps_files[attr - attrs].show(&out);
+	err = ps_control_read(&ps_files[attr - attrs], &out);
 	if (err)
 		return err;
 	return seq_buf_has_overflowed(&out) ? -EFBIG : out.len;

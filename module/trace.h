@@ -77,6 +77,22 @@ TRACE_EVENT(shield_kick,
 		      __entry->pid, __entry->target_cpu)
 );
 
+/* A worker has dealt with a request to map ahead of that fault. */
+TRACE_EVENT(shield_ahead,
+	    TP_PROTO(pid_t pid, unsigned long ip, unsigned long address, unsigned long pages),
+	    TP_ARGS(pid, ip, address, pages),
+	    TP_STRUCT__entry(__field(pid_t, pid)
+			     __field(unsigned long, ip)
+			     __field(unsigned long, address)
+			     __field(unsigned long, pages)),
+	    TP_fast_assign(__entry->pid = pid;
+			   __entry->ip = ip;
+			   __entry->address = address;
+			   __entry->pages = pages;),
+	    TP_printk("pid=%d ip=0x%lx address=0x%lx pages=%lu",
+		      __entry->pid, __entry->ip, __entry->address, __entry->pages)
+);
+
 /* A process (by pid) or a cgroup (by inode number) joined or left. */
 TRACE_EVENT(shield_member,
 	    TP_PROTO(const char *change, const char *kind, u64 id),

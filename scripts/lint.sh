@@ -32,6 +32,8 @@ check_sparse() {
 	done
 }
 
+tables=(module/settings.h module/params.c)
+mapfile -t module_c < <(printf '%s\n' module/*.[ch] | grep -vxFf <(printf '%s\n' "${tables[@]}"))
 macros=selftests/stand_in/kselftest_harness.h
 mapfile -t files < <(find .ci Documentation module scripts selftests userspace -type f ! -name '*.pyc' | sort)
 mapfile -t user_c < <(find selftests userspace scripts/benchmarks scripts/rfc -name '*.[ch]' ! -path "$macros")
@@ -39,7 +41,10 @@ mapfile -t shell < <(grep -lIE '^#!.*[/ ](ba)?sh$|^# shellcheck shell=' "${files
 mapfile -t commands < <(grep -lI '^#!/usr/bin/env python3' "${files[@]}")
 
 checkpatch=("$source/scripts/checkpatch.pl" --strict --no-tree --quiet --terse --no-summary --show-types --file)
-check 'checkpatch, kernel code' "${checkpatch[@]}" module/*.[ch] scripts/*.h scripts/testbed/*/*.c
+check 'checkpatch, kernel code' "${checkpatch[@]}" "${module_c[@]}" scripts/*.h scripts/testbed/*/*.c
+# These macros turn a table into declarations, which the checks take for expressions.
+check 'checkpatch, the table of settings' "${checkpatch[@]}" "${tables[@]}" \
+	--ignore COMPLEX_MACRO,MACRO_ARG_REUSE,MACRO_ARG_UNUSED,TRAILING_SEMICOLON
 # It would leave this check out by itself, were the files under tools/.
 check 'checkpatch, user space' "${checkpatch[@]}" --ignore PREFER_KERNEL_TYPES "${user_c[@]}"
 # Its macros define whole functions, which these checks take for statements.

@@ -71,6 +71,24 @@ TEST_F_TIMEOUT(shield, failed_mode_change_changes_nothing, SLOW)
 	fail_each(_metadata, "mode", "grace", "off");
 }
 
+TEST_F_TIMEOUT(shield, failed_setting_changes_nothing, SLOW)
+{
+	int failures = 0;
+
+	prepare(_metadata);
+	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
+	for (int n = 1, err = 1; err; n++) {
+		ASSERT_EQ(0, shield_write("ahead_kb", "0"));
+		fail_nth(n);
+		err = shield_write("ahead_kb", "1024");
+		failures += !!err;
+		ASSERT_TRUE(fail_nth(0) || !err);
+		ASSERT_STREQ(err ? "0\n" : "1024\n", shield_read("ahead_kb"));
+		ASSERT_EQ(err ? 2 : 3, shield_status("probes"));
+	}
+	EXPECT_GT(failures, 1);
+}
+
 TEST_F_TIMEOUT(shield, failed_inheritance_is_counted, SLOW)
 {
 	long before = shield_stat("inherit_failed");

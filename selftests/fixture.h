@@ -1,41 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The fixture of every test that uses the module. */
+/* The usual fixture of a test that uses the module. */
 #ifndef SELFTESTS_FIXTURE_H
 #define SELFTESTS_FIXTURE_H
 
-#include <sched.h>
-#include <signal.h>
-#include <sys/prctl.h>
-
-#include "kselftest_harness.h"
-#include "lib/actors.h"
-#include "lib/borrow.h"
-#include "lib/machine.h"
-#include "lib/shield.h"
-
-/* Generous, for a debug kernel under emulation. */
-#define SLOW 300
-
-#define DISRUPTIVE getenv("PREEMPT_SHIELD_DISRUPTIVE")
-#define NOT_ASKED "disturbs the whole machine: set PREEMPT_SHIELD_DISRUPTIVE=1"
-#define ONE_CPU "needs two CPUs"
-
-static inline void fixture_setup(struct __test_metadata *_metadata)
-{
-	/* Die with the harness, so that an interrupted run ends at once. */
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	shield_reset();
-	ASSERT_EQ(0, cgroup_make(TEST_CGROUP));
-}
-
-/* The oracle for lost reschedules: whatever the test did, every episode ended. */
-static inline void fixture_teardown(struct __test_metadata *_metadata)
-{
-	actors_stop();
-	shield_dir = SHIELD_SYSFS;
-	EXPECT_TRUE(shield_balanced())
-		TH_LOG("%s", shield_read("stats"));
-}
+#include "fixture_base.h"
 
 FIXTURE(shield) {
 	int cpu;	/* where the load runs */
@@ -52,11 +20,6 @@ FIXTURE_SETUP(shield)
 FIXTURE_TEARDOWN(shield)
 {
 	fixture_teardown(_metadata);
-}
-
-int main(int argc, char **argv)
-{
-	return borrow_and_run(test_harness_run, argc, argv);
 }
 
 #endif

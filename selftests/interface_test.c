@@ -50,6 +50,18 @@ TEST_F(files, times_reach_their_limits)
 	EXPECT_STREQ("5\n", shield_read("max_us"));
 }
 
+TEST_F(files, each_setting_keeps_to_its_range)
+{
+	for (const struct ps_setting *setting = shield_settings; setting->name; setting++) {
+		EXPECT_EQ(0, shield_write(setting->name, "%d", setting->lowest));
+		EXPECT_TRUE(shield_lists(setting->name, "%d", setting->lowest));
+		EXPECT_EQ(0, shield_write(setting->name, "%d", setting->highest));
+		EXPECT_EQ(-ERANGE, shield_write(setting->name, "%d", setting->highest + 1));
+		EXPECT_NE(0, shield_write(setting->name, "%d", setting->lowest - 1));
+		EXPECT_TRUE(shield_lists(setting->name, "%d", setting->highest));
+	}
+}
+
 static const struct {
 	const char *file, *text;
 	int error;
@@ -60,6 +72,7 @@ static const struct {
 	{ "grace_us", "4294967346", ERANGE }, { "grace_us", "-50", EINVAL },
 	{ "grace_us", "0x20", EINVAL }, { "grace_us", "50us", EINVAL },
 	{ "max_us", "4", ERANGE }, { "max_us", "2001", ERANGE }, { "max_us", "1,000", EINVAL },
+	{ "ahead_kb", "65537", ERANGE }, { "ahead_kb", "2M", EINVAL }, { "ahead_kb", "\n", EINVAL },
 	{ "pids", "abc", EINVAL }, { "pids", "-", EINVAL }, { "pids", "--1", EINVAL },
 	{ "pids", "1 2", EINVAL }, { "pids", "1\n1", EINVAL }, { "pids", "0", ERANGE },
 	{ "pids", "4294967297", ERANGE }, { "pids", "5000000", ESRCH }, { "pids", "-1", ESRCH },
@@ -196,5 +209,7 @@ TEST_F(shield, loads_with_defaults_or_parameters)
 	EXPECT_STREQ("off observe eager (grace)\n", shield_read("mode"));
 	EXPECT_STREQ("50\n", shield_read("grace_us"));
 	EXPECT_STREQ("250\n", shield_read("max_us"));
+	for (const struct ps_setting *setting = shield_settings; setting->name; setting++)
+		EXPECT_TRUE(shield_lists(setting->name, "%d", setting->usual));
 	EXPECT_EQ(0, shield_status("probes"));
 }

@@ -28,7 +28,7 @@ OVERRIDE_TARGETS := 1
 include $(harness)/lib.mk
 include $(top)/userspace/programs.mk
 
-headers := $(wildcard *.h lib/*.h stand_in/*.h) kselftest.mk
+headers := $(wildcard *.h lib/*.h stand_in/*.h) kselftest.mk $(top)/module/settings.h
 library := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c) $(if $(KSRC),,stand_in/harness.c))
 .SECONDARY: $(library)
 

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "fixture.h"
+#include "lib/segment.h"
 
 /* The hog's longest stretch in the kernel, and the wakeup itself. */
 #define OVERHEAD_NS 150000
@@ -170,6 +171,56 @@ TEST_F_TIMEOUT(shield, grant_is_denied_beside_a_hard_request, SLOW)
 	EXPECT_GT(worst, 0);
 	EXPECT_LT(worst, OVERHEAD_NS);
 	EXPECT_GT(shield_stat("denied_hard"), denied + 10);
+}
+
+/* It asks for all the mapping ahead that it can get. */
+static pid_t start_greedy_member(struct __test_metadata *_metadata)
+{
+	struct segment segment = segment_filled(SHM_MEMFD, 16 * MB);
+	pid_t pid = actor_fork();
+
+	if (!pid) {
+		pin_to(last_cpu());
+		for (;;)
+			sweep_greedily(&segment);
+	}
+	ASSERT_EQ(0, shield_write("pids", "%d", pid));
+	return pid;
+}
+
+TEST_F_TIMEOUT(shield, workers_take_a_tenth_of_the_members_time, SLOW)
+{
+	/* What a CPU can have saved, and the one request that may overdraw. */
+	const long slack_ns = 5000000 + 1000000;
+	char *before = strdup(shield_read("stats"));
+	struct timespec used;
+	clockid_t its_clock;
+	long member_ns;
+
+	ASSERT_EQ(0, clock_getcpuclockid(start_greedy_member(_metadata), &its_clock));
+	usleep(500000);
+	ASSERT_EQ(0, shield_write("pids", "clear"));
+	ASSERT_EQ(0, clock_gettime(its_clock, &used));
+	member_ns = used.tv_sec * 1000000000L + used.tv_nsec;
+	EXPECT_GT(growth(before, "ahead_dropped_budget"), 0);
+	EXPECT_GT(growth(before, "ahead_worker_ns"), member_ns / 20);
+	EXPECT_LT(growth(before, "ahead_worker_ns"), member_ns / 10 + slack_ns);
+}
+
+TEST_F_TIMEOUT(shield, fifo_wakeup_is_not_held_back_by_a_worker, SLOW)
+{
+	struct waker *waker = start_neighbour((struct waker){
+		.policy = SCHED_FIFO, .period_us = 700
+	});
+	long served = shield_stat("ahead_served"), without, with;
+
+	start_greedy_member(_metadata);
+	with = worst_of(waker, 500);
+	EXPECT_GT(shield_stat("ahead_served"), served + 50);
+	ASSERT_EQ(0, shield_write("mode", "off"));
+	without = worst_of(waker, 500);
+	EXPECT_GT(with, 0);
+	EXPECT_LT(with, without + without / 4);
 }
 
 /* Outruns its slice and then sleeps, so that schedule() itself asks it to reschedule. */

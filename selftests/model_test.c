@@ -10,12 +10,15 @@ enum mode { OFF, OBSERVE, EAGER, GRACE, NOT_A_MODE };
 static const char *const modes[] = { "off", "observe", "eager", "grace", "lazy" };
 
 static struct {
-	unsigned int mode, grace_us, max_us;
+	unsigned int mode;
+	int settings[KINDS];
 	pid_t pid[KINDS];
 	bool pid_listed[KINDS];
 	char path[KINDS][64];
 	bool exists[KINDS], listed[KINDS], stale[KINDS];
-} model = { .mode = GRACE, .grace_us = 50, .max_us = 250 };
+} model = { .mode = GRACE };
+
+static int nr_settings;
 
 /* Each step returns 0 if the module answered as the model does. */
 static int step_mode(unsigned int i)
@@ -27,14 +30,15 @@ static int step_mode(unsigned int i)
 	return shield_write("mode", "%s\n", modes[mode]) + (mode != NOT_A_MODE ? 0 : EINVAL);
 }
 
-static int step_time(unsigned int i)
+static int step_setting(unsigned int i)
 {
-	unsigned int value = random_below(2) ? random_below(10) : random_below(2500);
-	bool valid = value >= 5 && value <= (i % 2 ? 1000 : 2000);
+	const struct ps_setting *setting = &shield_settings[i % nr_settings];
+	int value = random_below(random_below(2) ? 7 : setting->highest * 5 / 4);
+	bool valid = value >= setting->lowest && value <= setting->highest;
 
 	if (valid)
-		*(i % 2 ? &model.grace_us : &model.max_us) = value;
-	return shield_write(i % 2 ? "grace_us" : "max_us", "%u", value) + (valid ? 0 : ERANGE);
+		model.settings[i % nr_settings] = value;
+	return shield_write(setting->name, "%d", value) + (valid ? 0 : ERANGE);
 }
 
 static int step_add_pid(unsigned int i)
@@ -95,14 +99,14 @@ static int step_clear(unsigned int i)
 }
 
 static int (*const steps[])(unsigned int) = {
-	step_mode, step_time, step_add_pid, step_add_pid, step_remove_pid, step_exit,
+	step_mode, step_setting, step_add_pid, step_add_pid, step_remove_pid, step_exit,
 	step_add_cgroup, step_add_cgroup, step_remove_cgroup, step_mkdir_or_rmdir, step_clear,
 };
 
 static void compare(struct __test_metadata *_metadata)
 {
 	long processes = 0, cgroups = 0;
-	bool active;
+	bool active, grace;
 
 	for (int i = 0; i < KINDS; i++) {
 		ASSERT_EQ(model.pid_listed[i], shield_lists("pids", "%d", model.pid[i]));
@@ -112,13 +116,14 @@ static void compare(struct __test_metadata *_metadata)
 		cgroups += model.listed[i];
 	}
 	ASSERT_TRUE(shield_lists("status", "mode %s", modes[model.mode]));
-	ASSERT_TRUE(shield_lists("grace_us", "%u", model.grace_us));
-	ASSERT_TRUE(shield_lists("max_us", "%u", model.max_us));
+	for (int i = 0; i < nr_settings; i++)
+		ASSERT_TRUE(shield_lists(shield_settings[i].name, "%d", model.settings[i]));
 	ASSERT_EQ(processes, shield_status("processes"));
 	ASSERT_EQ(cgroups, shield_status("cgroups"));
 
 	active = model.mode != OFF && processes + cgroups;
-	ASSERT_EQ(active + (active && model.mode == GRACE) + (processes ? 2 : 0),
+	grace = active && model.mode == GRACE;
+	ASSERT_EQ(active + grace + (grace && !shield_lists("ahead_kb", "0")) + (processes ? 2 : 0),
 		  shield_status("probes"));
 	ASSERT_EQ(active && model.mode != EAGER, shield_status("hooked_cpus") > 0);
 }
@@ -127,6 +132,8 @@ TEST_F_TIMEOUT(shield, follows_the_model, SLOW)
 {
 	bool debugfs = !shield_write("../debug/preempt_shield/mode", "grace");
 
+	for (; shield_settings[nr_settings].name; nr_settings++)
+		model.settings[nr_settings] = shield_settings[nr_settings].usual;
 	for (int i = 0; i < KINDS; i++) {
 		model.pid[i] = start_sleeper();
 		sprintf(model.path[i], TEST_CGROUP "/%d", i);

@@ -148,6 +148,7 @@ TEST_F_TIMEOUT(shield, inert_under_full_preemption, SLOW)
 	if (knob_set(SCHED_DEBUGFS "preempt", "full"))
 		SKIP(return, "this kernel cannot change its preemption mode");
 
+	ASSERT_EQ(0, shield_write("ahead_kb", "0"));
 	shield_load_on(_metadata, self->cpu, "grace");
 	EXPECT_TRUE(shield_lists("status", "state inert"));
 	EXPECT_TRUE(shield_stat_rests("exposed"));

@@ -43,6 +43,8 @@ FIXTURE_SETUP(paths)
 	if (cpu_sharing_cache() < 0)
 		SKIP(return, NO_SHARED_CACHE);
 	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
+	/* These test the grants, and mapping ahead would take their faults away. */
+	ASSERT_EQ(0, shield_write("ahead_kb", "0"));
 	/* This may be plain emulation, whose faults outlast the default grant. */
 	if (!simulated()) {
 		ASSERT_EQ(0, shield_write("grace_us", "1000"));
@@ -114,7 +116,7 @@ TEST_F_TIMEOUT(paths, grace_fixes_it, SLOW)
 {
 	struct arm arms[] = { { NULL, "off", MEMBERS }, { NULL, "grace", MEMBERS } };
 
-	/* Under HRTICK the manual's advice is grace with the long slice. */
+	/* Under HRTICK, grace alone needs the long slice. */
 	if (self->hrtick)
 		arms[1].options = MEMBERS " --slice-us 100000";
 	compare(_metadata, variant->path, arms, ARRAY_SIZE(arms));

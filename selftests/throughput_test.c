@@ -18,7 +18,10 @@
 struct arm {
 	const char *preempt;	/* NULL: as booted */
 	const char *mode;
-	double tps;		/* the mean of the rounds */
+	long ahead_kb;
+	/* The means of the rounds. */
+	double tps;
+	double faults;		/* under the lock, for each acquisition */
 };
 
 static void run_arm(struct __test_metadata *_metadata, struct arm *arm)
@@ -28,16 +31,20 @@ static void run_arm(struct __test_metadata *_metadata, struct arm *arm)
 
 	ASSERT_EQ(0, arm->preempt ? knob_set(PREEMPT, arm->preempt) : 0);
 	ASSERT_EQ(0, shield_write("mode", "%s", arm->mode));
+	ASSERT_EQ(0, shield_write("ahead_kb", "%ld", arm->ahead_kb));
 	ASSERT_EQ(0, sweep_run(&sweep, simulated() ? SIMULATED_RUN : REAL_RUN))
 		TH_LOG("%s", sweep.output);
 	tps = text_number(sweep.output, "tps");
-	printf("# %s, shield %s: %.0f tps\n", arm->preempt ?: "lazy", arm->mode, tps);
+	printf("# %s, shield %s, ahead_kb %ld: %.0f tps\n", arm->preempt ?: "lazy", arm->mode,
+	       arm->ahead_kb, tps);
 	arm->tps += tps / ROUNDS;
+	arm->faults += text_number(sweep.output, "faults_per_acquisition") / ROUNDS;
 }
 
 TEST_F_TIMEOUT(shield, grace_gives_back_what_lazy_loses, SLOW)
 {
 	struct arm lazy = { .mode = "off" }, grace = { .mode = "grace" };
+	struct arm shipped = { .mode = "grace", .ahead_kb = atol(shield_read("ahead_kb")) };
 	/* Where "none" cannot be chosen, eager stands for it. */
 	struct arm none = { .mode = "eager" };
 
@@ -51,16 +58,20 @@ TEST_F_TIMEOUT(shield, grace_gives_back_what_lazy_loses, SLOW)
 		none = (struct arm){ .preempt = "none", .mode = "off" };
 		lazy.preempt = "lazy";
 		grace.preempt = "lazy";
+		shipped.preempt = "lazy";
 	}
 
 	for (int round = 0; round < ROUNDS; round++) {
 		run_arm(_metadata, &lazy);
 		run_arm(_metadata, &none);
 		run_arm(_metadata, &grace);
+		run_arm(_metadata, &shipped);
 	}
 
 	/* The margins are wide: "make bench" holds the real targets. */
 	ASSERT_TRUE(grace.tps > 0.8 * lazy.tps);
+	EXPECT_TRUE(shipped.tps > 0.9 * grace.tps);
+	EXPECT_TRUE(shipped.faults < grace.faults / 4);
 	if (!simulated() && none.tps < 1.3 * lazy.tps)
 		SKIP(return, "lazy costs little throughput here: do its CPUs share a cache?");
 	EXPECT_TRUE(none.tps > 1.3 * lazy.tps);

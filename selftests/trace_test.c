@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "fixture.h"
+#include "lib/segment.h"
 
 #define RING_PAGES 256
 
@@ -138,6 +139,30 @@ TEST_F(shield, kick_names_its_target)
 	ASSERT_TRUE(tap_next(&tap));
 	EXPECT_EQ(hog, (pid_t)tap_field(&tap, "pid"));
 	EXPECT_EQ(self->cpu, (int)tap_field(&tap, "target_cpu"));
+}
+
+TEST_F_TIMEOUT(shield, ahead_events_match_the_counters, SLOW)
+{
+	struct segment segment = segment_filled(SHM_MEMFD, 4 * MB);
+	long pages = shield_stat("ahead_pages"), events = 0;
+	struct tap tap;
+
+	pin_to(self->cpu);
+	tap_open(&tap, "shield_ahead", self->cpu);
+	ASSERT_EQ(0, shield_write("pids", "%d", getpid()));
+	sweep_slowly(segment.base, segment.size, STEP);
+
+	for (; tap_next(&tap); events++) {
+		const char *ip = (const char *)tap_field(&tap, "ip");
+		const char *address = (const char *)tap_field(&tap, "address");
+
+		EXPECT_EQ(getpid(), (pid_t)tap_field(&tap, "pid"));
+		EXPECT_TRUE(ip >= __start_touch_text && ip < __stop_touch_text);
+		EXPECT_TRUE(address >= segment.base && address < segment.base + segment.size);
+		pages += tap_field(&tap, "pages");
+	}
+	EXPECT_GT(events, 1);
+	EXPECT_EQ(shield_stat("ahead_pages"), pages);
 }
 
 TEST_F(shield, membership_changes_are_traced)

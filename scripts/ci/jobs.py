@@ -170,8 +170,14 @@ CI = {
     "7.0-debug": _in_guest(
         "the kselftests under lockdep, KASAN and kmemleak",
         Guest(KERNELS["7.0-debug"]),
-        kselftests("interface members model modes trace workload huge_pages "
-                   "stress failslab lockdown")),
+        kselftests("interface members model modes ahead trace workload "
+                   "huge_pages stress failslab lockdown")),
+    "hazards": _in_guest(
+        "the hazards of mapping ahead, under the same checkers",
+        Guest(KERNELS["7.0-debug"]),
+        kselftests("ahead_memory ahead_workers ahead_stress")),
+    "mechanisms": Job("a test fails without grants, and one without mapping "
+                      "ahead", lambda: mutants.check(mutants.MECHANISMS)),
     "stock-arm64": _in_guest(
         "the kselftests on Debian's arm64 kernel, with the stand-in harness",
         Guest(KERNELS["stock-arm64"]),
@@ -220,8 +226,8 @@ ALL = {
     "64k": _in_guest(
         "the kselftests with 64K pages, HZ=100 and a tickless CPU",
         Guest(KERNELS["7.0-64k-arm64"], append=TICKLESS),
-        kselftests("interface members model modes trace workload huge_pages "
-                   "stress")),
+        kselftests("interface members model modes ahead trace workload "
+                   "huge_pages stress")),
     # The regression is weaker there, and a busy host can hide it altogether.
     "64k-simulated": _in_guest(
         "the regression there, and a neighbour's wait with the tick stopped",

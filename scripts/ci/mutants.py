@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Sequence
 
 from testbed import products
 from testbed.guest import Guest
@@ -24,10 +25,21 @@ class Mutant:
     test: str
 
 
-MUTANTS = (
+MECHANISMS = (
     # The kick alone passes grace_fixes_it, but it holds no neighbour back.
     Mutant("no grant", "grace.c", {CLEAR: ""},
            "latency", "fair_wakeup_waits_for_the_cap_at_most"),
+    Mutant("no mapping ahead", "ahead.c",
+           {"outcome = ps_populate(":
+            "outcome = 1 ? PS_AHEAD_SERVED : ps_populate("},
+           "ahead", "faults_fall_eightfold_and_data_is_unchanged"),
+)
+
+MUTANTS = (
+    *MECHANISMS,
+    Mutant("no budget", "ahead.c",
+           {"return READ_ONCE(state->earned) >": "return U64_MAX >"},
+           "latency", "workers_take_a_tenth_of_the_members_time"),
     Mutant("no re-raise", "grace.c",
            {"set_thread_flag(TIF_NEED_RESCHED_LAZY);": ""},
            "latency", "fair_wakeup_waits_for_the_cap_at_most"),
@@ -36,7 +48,7 @@ MUTANTS = (
             "if (tif_need_resched())\n\t\treturn PS_DENIED_HARD;": ""},
            "latency", "grant_is_denied_beside_a_hard_request"),
     Mutant("no cap", "grace.c",
-           {"ktime_add_us(now, READ_ONCE(ps_max_us))": "KTIME_MAX"},
+           {"ktime_add_us(now, READ_ONCE(ps_settings.max_us))": "KTIME_MAX"},
            "latency", "fair_wakeup_waits_for_the_cap_at_most"),
     Mutant("no repayment on unload", "hooks.c", {"ps_grace_repay_all();": ""},
            "modes", "open_episode_is_repaid_at_teardown"),
@@ -44,7 +56,7 @@ MUTANTS = (
            {"cpu_returned, NULL);": "0 ? cpu_returned : NULL, NULL);"},
            "modes", "cpu_is_covered_again_after_hotplug"),
     Mutant("stray fault events run on", "fault.c",
-           {"if (!ps_grace_in_episode(": "if (0 && !ps_grace_in_episode("},
+           {"if (!watching && ": "if (0 && !watching && "},
            "latency", "bystander_does_not_inherit_running_events"),
 )
 
@@ -61,8 +73,8 @@ def _caught(mutant: Mutant) -> bool:
     return bool(found.failed and reasons)
 
 
-def check() -> score.Score:
+def check(chosen: Sequence[Mutant] = MUTANTS) -> score.Score:
     return score.total([
         score.of_check(_caught(mutant),
                        f"{mutant.test} catches: {mutant.name}")
-        for mutant in MUTANTS])
+        for mutant in chosen])

@@ -59,8 +59,8 @@ static void save(void)
 
 	if (!owed)
 		err(1, OWED ".partial");
-	save_file(owed, SHIELD_PARAMS, "grace_us");
-	save_file(owed, SHIELD_PARAMS, "max_us");
+	for (const struct ps_setting *setting = shield_settings; setting->name; setting++)
+		save_file(owed, SHIELD_PARAMS, setting->name);
 	save_file(owed, SHIELD_PARAMS, "mode");
 	save_file(owed, SHIELD_SYSFS, "pids");
 	save_file(owed, SHIELD_SYSFS, "cgroups");
@@ -123,12 +123,14 @@ static void refuse_if_unfit(void)
 		errx(1, "%ld processes and %ld cgroups are being shielded, %s. %s", processes,
 		     cgroups, "and would lose that while the tests run",
 		     "To go ahead, and have them put back afterwards, set " TAKE_OVER "=1");
+	if (access(SHIELD_SYSFS "/ahead_kb", F_OK))
+		errx(1, "the loaded module is older than these tests: rmmod it, and load this one");
 	if (shield_status("sched_ext"))
 		errx(1, "sched_ext is in charge, and it makes no lazy reschedules. %s",
-		     "So the regression cannot show here, and the module has nothing to do");
+		     "So the regression cannot show here, and the grants cannot be tested");
 	if (!shield_lists("status", "preempt lazy"))
 		errx(1, "this kernel's preemption is not lazy, as with preempt=full. %s. %s",
-		     "So the regression cannot show here, and the module has nothing to do",
+		     "So the regression cannot show here, and the grants cannot be tested",
 		     "To test it all the same, boot with preempt=lazy");
 }
 

@@ -15,8 +15,9 @@
 #include "machine.h"
 #include "shield.h"
 
-#define CGROUP_ROOT	"/sys/fs/cgroup"
-#define PATIENCE	20
+#define PATIENCE 20
+
+const struct ps_setting shield_settings[] = PS_SETTING_ROWS;
 
 const char *shield_dir = SHIELD_SYSFS;
 
@@ -95,6 +96,14 @@ bool shield_balanced(void)
 	       episodes == text_number(stats, "delay_count") &&
 	       text_number(stats, "exposed") == text_number(stats, "granted") +
 			text_number(stats, "observed") + sum_of(stats, "denied_");
+}
+
+long shield_requests_open(void)
+{
+	const char *stats = shield_read("stats");
+
+	return text_number(stats, "ahead_requests") - text_number(stats, "ahead_served") -
+	       sum_of(stats, "ahead_dropped_");
 }
 
 bool shield_stat_grows(const char *name, long amount)
@@ -181,7 +190,11 @@ void shield_reset(void)
 
 	shield_dir = SHIELD_SYSFS;
 	if (shield_write("pids", "clear") || shield_write("cgroups", "clear") ||
-	    shield_write("mode", "grace") || shield_write("grace_us", "50") ||
-	    shield_write("max_us", "250"))
+	    shield_write("mode", "grace"))
 		err(1, "cannot reset the module");
+	for (const struct ps_setting *setting = shield_settings; setting->name; setting++) {
+		errno = -shield_write(setting->name, "%d", setting->usual);
+		if (errno)
+			err(1, "cannot reset %s", setting->name);
+	}
 }

@@ -6,12 +6,18 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "../../module/settings.h"
+
+#define CGROUP_ROOT	"/sys/fs/cgroup"
 #define SHIELD_DEBUGFS	"/sys/kernel/debug/preempt_shield"
 #define SHIELD_SYSFS	"/sys/kernel/preempt_shield"
 #define SHIELD_PARAMS	"/sys/module/preempt_shield/parameters"
 
 /* Every cgroup of the tests is this one or below it. */
 #define TEST_CGROUP	"/preempt_shield_test"
+
+/* The module's numeric settings. The last has no name. */
+extern const struct ps_setting shield_settings[];
 
 /* The folder that the functions below use. */
 extern const char *shield_dir;
@@ -24,6 +30,8 @@ long shield_stat(const char *name);
 long shield_status(const char *name);
 bool shield_lists(const char *file, const char *format, ...);
 bool shield_balanced(void);
+/* Requests to map ahead that have had no outcome yet. */
+long shield_requests_open(void);
 
 /* Returns whether the counter grew by @amount within some seconds. */
 bool shield_stat_grows(const char *name, long amount);

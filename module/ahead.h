@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PS_AHEAD_H
+#define _PS_AHEAD_H
+
+#include <linux/types.h>
+
+bool ps_ahead_fault(unsigned long ip, unsigned long address);
+bool ps_ahead_has_sweep(void);
+void ps_ahead_turn_begins(void);
+void ps_ahead_turn_ends(void);
+void ps_ahead_drain(void);
+int ps_ahead_init(void);
+void ps_ahead_exit(void);
+
+#endif
