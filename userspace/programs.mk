@@ -20,7 +20,7 @@ $(PS_BUILD)/bin/clocksweep: $(call sources,clocksweep)
 	@$(need) compiler $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 	$(link) -Wl,-z,now
 
-$(PS_BUILD)/bin/shieldctl: $(call sources,shieldctl)
+$(PS_BUILD)/bin/shieldctl: $(call sources,shieldctl) $(top)/module/settings.h
 	@$(need) compiler $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 	@LIBS="$(JSON_LIBS)" $(need) json-c $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(JSON_CFLAGS)
 	$(link) $(JSON_CFLAGS) $(JSON_LIBS) -lm

@@ -28,6 +28,14 @@
 	"its command line overrides ALTER SYSTEM: take the settings for huge pages and " \
 	"shared_memory_type out of it"
 
+#define HRTICK \
+	"HRTICK's reschedules cannot be held back, so the shield needs mapping ahead here: " \
+	"see 'shieldctl set', or else --long-slice"
+
+#define FAULTS_REMAIN \
+	"a cold pool on small pages still faults under a spinlock, and huge pages or the " \
+	"shield remove those faults: 'shieldctl trial' tells whether that matters here"
+
 #define BEFORE_7 "The shield needs Linux 7, so take transparent ones or another remedy above"
 
 /* PostgreSQL 19 has no freelist, and so not that lock. */
@@ -55,6 +63,15 @@ static bool is_exposed(const struct server_facts *server)
 {
 	return server->version < FIXED_VERSION && !text_is(server->pages, "huge") &&
 	       !text_is(server->pages, "thp");
+}
+
+static bool any_exposed(const struct server_facts *servers, int count)
+{
+	for (int i = 0; i < count; i++) {
+		if (is_exposed(&servers[i]))
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -212,8 +229,8 @@ static void note_patient(struct json_object *notes, const struct patient *patien
 				       server_as_target(server)));
 	if (members_cover(&members, server->pid))
 		append_text(notes, text_format("it is a member, but %s", module_why_not_acting()));
-	if (text_is(patient->kernel->hrtick, "on"))
-		append_text(notes, "HRTICK's reschedules are beyond the shield: see --long-slice");
+	if (text_is(patient->kernel->hrtick, "on") && module_loaded() && !module_maps_ahead())
+		append_text(notes, HRTICK);
 	if (server->in_container)
 		append_text(notes, "it is in a container, so run psql in there");
 	if (server->pinned && patient->nr_hugepages)
@@ -247,6 +264,8 @@ int cmd_doctor(const struct request *request)
 		append_text(notes, "could not see other users' processes: that needs root");
 	if (verdict.patient.server)
 		note_patient(notes, &verdict.patient);
+	if (kernel.major >= 7 && why_kernel_is_safe(&kernel) && any_exposed(servers, count))
+		append_text(notes, FAULTS_REMAIN);
 	json_object_object_add(result, "notes", notes);
 
 	list = put_list(result, "remedies");

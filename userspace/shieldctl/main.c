@@ -87,7 +87,7 @@ static const struct command {
 		"set", cmd_set,
 		.options = OPT_KEEP | OPT_JSON, .min_args = 1, .max_args = INT_MAX,
 		.synopsis = "NAME=VALUE... [--keep] [--json]",
-		.about = "Change mode, grace_us or max_us; with --keep, after a reboot too",
+		.about = "Change the mode or a setting; with --keep, after a reboot too",
 	}, {
 		"status", cmd_status,
 		.options = OPT_JSON,

@@ -23,6 +23,11 @@ static const struct {
 	{ "kicked", "kicked_total", NULL, "Interrupts sent to members." },
 	{ "inherit_failed", "inherit_failed_total", NULL, "Children left unshielded." },
 	{ "hook_failed", "hook_failed_total", NULL, "Failures to hook a CPU after hotplug." },
+	{ "ahead_requests", "ahead_requests_total", NULL, "Requests to map pages ahead." },
+	{ "ahead_served", "ahead_served_total", NULL, "Requests that were served in full." },
+	{ "ahead_dropped_", "ahead_dropped_total", "reason", "Requests that were dropped." },
+	{ "ahead_pages", "ahead_pages_total", NULL, "Pages mapped ahead." },
+	{ "ahead_page_tables", "ahead_page_tables_total", NULL, "Page tables made for them." },
 };
 
 static void describe(const char *name, const char *type, const char *help)
@@ -101,6 +106,9 @@ int cmd_metrics(const struct request *request)
 
 	stats = module_read("stats");
 	print_counters(stats);
+	describe("ahead_worker_seconds_total", "counter", "Time spent mapping pages ahead.");
+	printf(PREFIX "ahead_worker_seconds_total %.9f\n",
+	       text_number(stats, "ahead_worker_ns ") / 1e9);
 	print_delays(stats);
 	return 0;
 }

@@ -9,6 +9,8 @@
 
 #include "cgroup.h"
 #include "module.h"
+#include "module_settings.h"
+#include "output.h"
 #include "process.h"
 #include "text.h"
 
@@ -33,10 +35,7 @@ static const struct {
 	{ EROFS, NULL, false, "/sys is read-only here: run this on the host" },
 	{ ENOMEM, NULL, false, "the kernel is short of memory: try again" },
 	{ E2BIG, NULL, false, "the value is too long: keep it under 4,096 bytes" },
-	{ EINVAL, "mode", false, "the modes are off, observe, eager and grace" },
 	{ EOPNOTSUPP, "mode", false, "grace needs high-resolution timers: use eager" },
-	{ ERANGE, "grace_us", false, GRACE_US_RANGE },
-	{ ERANGE, "max_us", false, MAX_US_RANGE },
 	{ ESRCH, "pids", true, "it is not shielded by its pid: see 'shieldctl status'" },
 	{ ESRCH, "pids", false, "no such process is alive: check the pid with ps" },
 	{ ERANGE, "pids", false, "no pid is that large: check it with ps" },
@@ -77,7 +76,7 @@ void module_require(void)
 static void blame_options(const char *said)
 {
 	static const char *const argv[] = { "modprobe", "--showconfig", NULL };
-	char *config, *line, *options = "";
+	char *config, *line, *options = "", *ranges = "";
 	bool succeeded;
 
 	if (!strstr(said, "Invalid argument") && !strstr(said, "out of range"))
@@ -87,10 +86,12 @@ static void blame_options(const char *said)
 		if (text_starts(line, MODULE_OPTIONS " "))
 			options = text_format("%s%s", options, line + strlen(MODULE_OPTIONS));
 	}
-	if (*options)
-		errx(1, "the module refuses one of its options in /etc/modprobe.d (%s): %s, %s, %s",
-		     options + 1, GRACE_US_RANGE, MAX_US_RANGE,
-		     module_explain("mode", "", EINVAL));
+	if (!*options)
+		return;
+	for (const struct ps_setting *setting = module_settings; setting->name; setting++)
+		ranges = text_format("%s%s, ", ranges, setting_range(setting));
+	errx(1, "the module refuses one of its options in /etc/modprobe.d (%s): %s%s",
+	     options + 1, ranges, mode_choices());
 }
 
 void module_load(void)
@@ -124,6 +125,19 @@ char *module_read(const char *file)
 	return text;
 }
 
+bool module_has(const char *file)
+{
+	return !access(text_format(MODULE_DIR "/%s", file), F_OK);
+}
+
+void module_put_settings(struct json_object *result)
+{
+	for (const struct ps_setting *setting = module_settings; setting->name; setting++) {
+		if (module_has(setting->name))
+			put_number(result, setting->name, atoi(module_read(setting->name)));
+	}
+}
+
 char *module_list(const char *file)
 {
 	return text_read(MODULE_DIR "/%s", file) ?:
@@ -151,6 +165,10 @@ int module_write(const char *file, const char *value)
 
 const char *module_explain(const char *file, const char *value, int error)
 {
+	if (error == EINVAL && text_is(file, "mode"))
+		return mode_choices();
+	if (error == ERANGE && setting_find(file))
+		return setting_range(setting_find(file));
 	for (size_t i = 0; i < sizeof(explanations) / sizeof(*explanations); i++) {
 		if (explanations[i].error == error &&
 		    !strcmp(explanations[i].file ?: file, file) &&
@@ -172,15 +190,32 @@ const char *module_why_not_acting(void)
 {
 	const char *status = module_read("status"), *mode = text_field(status, "mode ");
 
-	if (text_number(status, "sched_ext "))
-		return "sched_ext is in charge, and it makes no lazy reschedules to move";
-	if (text_has_line(status, "state inert"))
-		return text_format("preemption is %s, so there are no lazy reschedules to move",
-				   text_field(status, "preempt "));
+	if (text_has_line(status, "state inert")) {
+		const char *cause = text_number(status, "sched_ext ") ? "sched_ext is in charge" :
+			text_format("preemption is %s", text_field(status, "preempt "));
+
+		return text_format("%s, so there are no lazy reschedules to move, and %s", cause,
+				   "mapping ahead is off: it needs mode=grace and ahead_kb");
+	}
 	if (text_is(mode, "off") || text_is(mode, "observe"))
 		return text_format("the mode is %s, so nothing is held back: see 'shieldctl set'",
 				   mode);
 	return NULL;
+}
+
+static bool has_ahead_kb(void)
+{
+	return module_has("ahead_kb") && atoi(module_read("ahead_kb"));
+}
+
+bool module_can_act_in_grace(void)
+{
+	return has_ahead_kb() || !text_has_line(module_read("status"), "state inert");
+}
+
+bool module_maps_ahead(void)
+{
+	return has_ahead_kb() && text_has_line(module_read("status"), "mode grace");
 }
 
 const char *module_clipped(void)

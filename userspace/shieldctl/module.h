@@ -3,15 +3,13 @@
 #ifndef SHIELDCTL_MODULE_H
 #define SHIELDCTL_MODULE_H
 
+#include <json-c/json.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 #define MODULE_DIR "/sys/kernel/preempt_shield"
 /* How a line of modprobe's configuration starts. */
 #define MODULE_OPTIONS "options preempt_shield"
-
-#define GRACE_US_RANGE "grace_us goes from 5 to 1000"
-#define MAX_US_RANGE "max_us goes from 5 to 2000"
 
 /* The lists, each as module_list() gives it. */
 struct members {
@@ -25,6 +23,11 @@ void module_load(void);
 char *module_read(const char *file);
 void module_set(const char *file, const char *value);
 
+/* After an upgrade, a module that lacks a newer file may still be loaded. */
+bool module_has(const char *file);
+/* Add each numeric setting that the module has. */
+void module_put_settings(struct json_object *result);
+
 /* NULL if the list is longer than sysfs can show and debugfs is closed. */
 char *module_list(const char *file);
 
@@ -35,6 +38,9 @@ const char *module_explain(const char *file, const char *value, int error);
 
 /* Why members get no protection at present, or NULL if they do. */
 const char *module_why_not_acting(void);
+/* Whether the mode grace would do anything on this kernel, as the module is set. */
+bool module_can_act_in_grace(void);
+bool module_maps_ahead(void);
 /* A sentence if grace_us cannot have its full effect, or NULL. */
 const char *module_clipped(void);
 /* Claim the mode, until this process and its forks have exited. */

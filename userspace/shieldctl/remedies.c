@@ -45,11 +45,11 @@
 
 #define ABOUT_UPGRADE \
 	"On arm64, 15.20 and 17.12 have a gentler spinlock than 15.18 and 17.10. The upgrade " \
-	"takes a restart, which the package may do by itself."
+	"takes a restart, which the package may do by itself, and the faults remain."
 
 #define ABOUT_SHIELD \
-	"It gives back what Linux 7.0 took, with no restart, but the faults remain. Run these " \
-	"under load, and enable it only if the trial says that it helps."
+	"Nearly as good as huge pages in simulation, with no restart, but it is a kernel " \
+	"module. Run these under load, and enable it only if the trial says that it helps."
 
 #define ABOUT_PREEMPTION \
 	"About as good as PREEMPT_NONE was, with no restart, but it changes every program on " \
@@ -185,10 +185,10 @@ void remedies_append(struct json_object *list, const struct patient *patient)
 		add_huge_pages(list, patient);
 	if (kernel->thp_shmem && !text_is(kernel->thp_shmem, "deny"))
 		add_thp(list, server);
-	if (ON_ARM64 && server->version && server->version < READ_FIRST_VERSION)
-		add_minor_upgrade(list, server);
 	if (kernel->major >= 7)
 		add_shield(list, server);
+	if (ON_ARM64 && server->version && server->version < READ_FIRST_VERSION)
+		add_minor_upgrade(list, server);
 	if (kernel->preempt_switchable)
 		add_preemption(list, kernel->major >= 7 ? "full" : "none");
 }

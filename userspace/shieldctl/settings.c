@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* shieldctl mode and set. */
+#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 
 #include "file.h"
 #include "module.h"
+#include "module_settings.h"
 #include "output.h"
 #include "shieldctl.h"
 #include "text.h"
@@ -15,19 +17,14 @@
 /* modprobe reads its files in the order of their names, and the last value wins. */
 #define KEPT "/etc/modprobe.d/zz-preempt_shield.conf"
 
-#define SHORTEST_US 5
+#define SETTING(file, ...) { .name = #file },
 
+/* The mode is the first. */
 static struct setting {
 	const char *name;
-	int longest_us;		/* 0: it is the mode */
 	const char *wanted;	/* NULL: leave it */
 	const char *before;
-} settings[] = {
-	{ .name = "mode" },
-	{ .name = "grace_us", .longest_us = 1000 },
-	{ .name = "max_us", .longest_us = 2000 },
-	{}
-};
+} settings[] = { { .name = "mode" }, PS_SETTINGS(SETTING) {} };
 
 static char *current(const struct setting *setting)
 {
@@ -36,26 +33,37 @@ static char *current(const struct setting *setting)
 	return text_chosen(text) ?: text_next_line(&text);
 }
 
+static const char *checked_number(const struct ps_setting *setting, const char *value)
+{
+	char *end;
+	long number = strtol(value, &end, 10);
+	bool has_digits = end > value;
+
+	while (isspace((unsigned char)*end))
+		end++;
+	if (!has_digits || *end)
+		errx(2, "%s must be a whole number, not '%s'", setting->name, value);
+	if (number < setting->lowest || number > setting->highest)
+		errx(2, "%s", setting_range(setting));
+	return text_format("%ld", number);
+}
+
 static void want(const char *name, const char *value)
 {
 	struct setting *setting = settings;
-	int number;
+	const char *names = "";
 
-	while (setting->name && strcmp(setting->name, name))
-		setting++;
-	if (!setting->name || !value)
-		errx(2, "set takes mode=, grace_us= and max_us=, not '%s'", name);
+	for (; setting->name && !(value && text_is(setting->name, name)); setting++)
+		names = text_format("%s%s=, ", names, setting->name);
+	if (!setting->name)
+		errx(2, "set takes %snot '%s'", names, name);
 
-	if (!setting->longest_us) {
-		if (strchr(value, '\n') || !text_has_line("off\nobserve\neager\ngrace\n", value))
-			errx(2, "%s", module_explain(name, "", EINVAL));
+	if (setting_find(name))
+		setting->wanted = checked_number(setting_find(name), value);
+	else if (mode_exists(value))
 		setting->wanted = value;
-		return;
-	}
-	number = positive_number(name, value);
-	if (number < SHORTEST_US || number > setting->longest_us)
-		errx(2, "%s", module_explain(name, "", ERANGE));
-	setting->wanted = text_format("%d", number);
+	else
+		errx(2, "%s", mode_choices());
 }
 
 static void apply(void)
@@ -63,16 +71,24 @@ static void apply(void)
 	if (settings[0].wanted && !module_try_lock())
 		errx(1, "a trial or a profile is using the mode: stop it, or let it end");
 	module_load();
-
 	for (struct setting *setting = settings; setting->name; setting++) {
-		int error;
-
+		if (!setting->wanted)
+			continue;
+		if (!module_has(setting->name))
+			errx(1, "the loaded module is too old to have %s: %s", setting->name,
+			     "rmmod it, and load the installed one with modprobe");
 		setting->before = current(setting);
-		error = setting->wanted ? module_write(setting->name, setting->wanted) : 0;
+	}
+
+	for (const struct setting *setting = settings; setting->name; setting++) {
+		int error = setting->wanted ? module_write(setting->name, setting->wanted) : 0;
+
 		if (!error)
 			continue;
-		for (const struct setting *done = settings; done < setting; done++)
-			module_write(done->name, done->before);
+		for (const struct setting *done = settings; done < setting; done++) {
+			if (done->wanted)
+				module_write(done->name, done->before);
+		}
 		errx(1, "%s: %s", setting->wanted, module_explain(setting->name, "", error));
 	}
 }
@@ -108,12 +124,8 @@ int cmd_set(const struct request *request)
 	apply();
 	files_commit();
 
-	for (const struct setting *setting = settings; setting->name; setting++) {
-		if (setting->longest_us)
-			put_number(result, setting->name, atoi(current(setting)));
-		else
-			put_text(result, setting->name, current(setting));
-	}
+	put_text(result, "mode", current(&settings[0]));
+	module_put_settings(result);
 	put_flag(result, "kept", request->keep);
 	if (module_clipped())
 		warnx("%s", module_clipped());

@@ -14,9 +14,11 @@
 #define HEADER_EVERY 24
 
 /* Each column adds up the counters that start with its prefix. */
-static const struct {
+struct column {
 	const char *title, *prefix;
-} columns[] = {
+};
+
+static const struct column grace_columns[] = {
 	{ "exposed", "exposed " },
 	{ "granted", "granted " },
 	{ "observed", "observed " },
@@ -26,9 +28,16 @@ static const struct {
 	{ "expired", "ended_expired " },
 	{ "capped", "ended_capped " },
 	{ "hard", "ended_hard " },
+	{}
 };
 
-#define NR_COLUMNS (sizeof(columns) / sizeof(*columns))
+/* These follow the time, so that the older columns keep their places. */
+static const struct column ahead_columns[] = {
+	{ "ahead", "ahead_requests " },
+	{ "dropped", "ahead_dropped_" },
+	{ "pages", "ahead_pages " },
+	{}
+};
 
 static long long sum(const char *stats, const char *prefix)
 {
@@ -65,6 +74,13 @@ static void print_text(struct json_object *row, bool observing, bool titles)
 	putchar('\n');
 }
 
+static void put_columns(struct json_object *row, const struct column *column, const char *now,
+			const char *before)
+{
+	for (; column->title; column++)
+		put_number(row, column->title, growth(now, before, column->prefix));
+}
+
 /* The first row has no @before, and holds the totals since the module was loaded. */
 static struct json_object *make_row(const char *now, const char *before)
 {
@@ -77,12 +93,13 @@ static struct json_object *make_row(const char *now, const char *before)
 		strftime(when, sizeof(when), "%T", localtime(&seconds));
 	else
 		before = "";
-	for (size_t i = 0; i < NR_COLUMNS; i++)
-		put_number(row, columns[i].title, growth(now, before, columns[i].prefix));
+	put_columns(row, grace_columns, now, before);
 	ended = growth(now, before, "delay_count ");
 	put_number(row, "delay_us",
 		   ended ? growth(now, before, "delay_total_ns ") / ended / 1000 : 0);
 	put_text(row, "time", when);
+	put_columns(row, ahead_columns, now, before);
+	put_number(row, "work_us", growth(now, before, "ahead_worker_ns ") / 1000);
 	return row;
 }
 

@@ -43,8 +43,7 @@ int cmd_status(const struct request *request)
 
 	put_text(result, "state", state);
 	put_text(result, "mode", text_field(status, "mode "));
-	put_number(result, "grace_us", atoi(module_read("grace_us")));
-	put_number(result, "max_us", atoi(module_read("max_us")));
+	module_put_settings(result);
 	put_text(result, "preempt", text_field(status, "preempt "));
 	put_number(result, "processes", text_number(status, "processes "));
 	if (why)

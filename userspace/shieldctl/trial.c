@@ -4,6 +4,10 @@
  *
  * Time is cut into pairs of windows, one without the shield and one with it, in
  * a random order. A load that drifts, as a filling pool does, then hits both alike.
+ *
+ * Pages that were mapped ahead stay mapped when the shield is switched off, so a
+ * window without it can look better than it should, but never worse. Such a
+ * window is given longer to settle, and the very first is one without the shield.
  */
 #include <err.h>
 #include <math.h>
@@ -25,13 +29,19 @@
 #define CPU_HZ		199
 /* The start of a window still belongs to the mode before it. */
 #define SETTLING	0.1
+#define SETTLING_AFTER_MAPPING_AHEAD 0.5
 /* A change in backoff sleeps below this share is not worth acting on. */
 #define WORTHWHILE	0.25
+
+#define OUTLASTED \
+	"the contention ended once pages were mapped ahead, and they may outlast a window: " \
+	"take more seconds"
 
 enum arm { WITHOUT, WITH, NR_ARMS };
 
 struct trial {
 	int nr_pairs;
+	bool mapped_ahead;
 	struct window windows[NR_ARMS * MOST_PAIRS];
 	struct run {
 		const struct window *window;
@@ -81,32 +91,44 @@ static double held_back_us(void)
 	return text_number(module_read("stats"), "delay_total_ns ") / 1e3;
 }
 
-static void run_window(struct run *run, struct window *window, enum arm arm, double seconds)
+static long long pages_mapped_ahead(void)
+{
+	return text_number(module_read("stats"), "ahead_pages ");
+}
+
+static void run_window(struct run *run, struct window *window, enum arm arm, double seconds,
+		       double settling)
 {
 	double before;
 
 	module_set("mode", arm == WITH ? "grace" : "observe");
-	watch_sleep(SETTLING * seconds);
+	watch_sleep(settling * seconds);
 	before = held_back_us();
 	window->start = monotonic_now();
-	watch_sleep((1 - SETTLING) * seconds);
+	watch_sleep((1 - settling) * seconds);
 	window->end = monotonic_now();
 	*run = (struct run){ window, held_back_us() - before };
 }
 
 static void run_pairs(struct trial *trial, int seconds)
 {
+	long long pages_at_start = pages_mapped_ahead();
 	struct window *window = trial->windows;
+	enum arm last = WITHOUT;
 
 	srandom(monotonic_now() * 1e3);
 	for (int pair = 0; pair < trial->nr_pairs; pair++) {
-		int first = random() % NR_ARMS;
+		int first = pair ? random() % NR_ARMS : WITHOUT;
 
 		for (int turn = 0; turn < NR_ARMS; turn++) {
 			enum arm arm = (first + turn) % NR_ARMS;
+			bool lingers = trial->mapped_ahead && last == WITH && arm == WITHOUT;
 
 			run_window(&trial->runs[arm][pair], window++, arm,
-				   (double)seconds / (NR_ARMS * trial->nr_pairs));
+				   (double)seconds / (NR_ARMS * trial->nr_pairs),
+				   lingers ? SETTLING_AFTER_MAPPING_AHEAD : SETTLING);
+			trial->mapped_ahead = pages_mapped_ahead() > pages_at_start;
+			last = arm;
 		}
 	}
 }
@@ -160,6 +182,8 @@ static struct verdict judge(const struct trial *trial)
 	if (window_is_contended(&with) && sleeps.change.low > 0 && sleeps.change.mean > margin)
 		return (struct verdict){ "hurts", "it sleeps for spinlocks more with the shield" };
 	if (!window_is_contended(&without) && !window_is_contended(&with)) {
+		if (trial->mapped_ahead && window_is_contended(&trial->windows[0]))
+			return (struct verdict){ "cannot tell", OUTLASTED };
 		if (blind)
 			return (struct verdict){ "cannot tell", blind };
 		return (struct verdict){ "no effect", "there was no contention to cure" };
@@ -217,7 +241,7 @@ static void borrow_module(const struct changes *targets)
 	if (obstacle)
 		errx(1, "cannot run a trial: %s", obstacle);
 	module_load();
-	if (text_has_line(module_read("status"), "state inert"))
+	if (!module_can_act_in_grace())
 		errx(1, "cannot run a trial: %s", module_why_not_acting());
 	loan_begin(targets);
 }
@@ -252,8 +276,7 @@ int cmd_trial(const struct request *request)
 	else
 		print_measures(&trial);
 	put_number(result, "pairs", trial.nr_pairs);
-	put_number(result, "grace_us", atoi(module_read("grace_us")));
-	put_number(result, "max_us", atoi(module_read("max_us")));
+	module_put_settings(result);
 	put_text(result, "verdict", verdict.verdict);
 	put_text(result, "reason", verdict.reason);
 	put_text(result, "next", next_command(&verdict, request, options, seconds));

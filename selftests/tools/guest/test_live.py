@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 SWEEP = ("--backends", 6, "--work", 30000, "--duration", 600)
-FILES = ("mode", "grace_us", "max_us", "pids", "cgroups")
+FILES = ("mode", "grace_us", "max_us", "ahead_kb", "pids", "cgroups")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 TEST_CGROUP = Path("/sys/fs/cgroup/preempt_shield_test")
 PREEMPT = Path("/sys/kernel/debug/sched/preempt")
 FEATURES = Path("/sys/kernel/debug/sched/features")
-FILES = ("mode", "grace_us", "max_us", "cgroups", "pids")
+FILES = ("mode", "grace_us", "max_us", "ahead_kb", "cgroups", "pids")
 
 
 @pytest.fixture

@@ -73,6 +73,8 @@ def test_inert(ctl, shield):
     preempt = Path("/sys/kernel/debug/sched/preempt")
     preempt.write_text("full")
     try:
+        assert ctl("status")["state"] == "idle"
+        ctl("set", "ahead_kb=0")
         status = ctl("status")
         assert status["state"] == "inert" and "full" in status["notes"][0]
     finally:
@@ -96,6 +98,9 @@ def test_run_stat_and_metrics(run, ctl, shield, neighbour):
                                                            "granted"]
     metrics = run("shieldctl", "metrics").stdout
     assert f"preempt_shield_granted_total {total['granted']}\n" in metrics
+    assert total["ahead"] > 0 and total["pages"] > 0 and total["work_us"] > 0
+    assert f"preempt_shield_ahead_pages_total {total['pages']}\n" in metrics
+    assert 'preempt_shield_ahead_dropped_total{reason="budget"}' in metrics
     run("promtool", "check", "metrics", input=metrics)
 
 
@@ -117,6 +122,7 @@ def test_documented_perf_command_names_the_function(run, top, shield,
                                                     neighbour, tmp_path):
     manual = (top / "Documentation/usage.rst").read_text()
     record, script = re.findall(r"^ +# (perf .*)", manual, re.M)
+    run("shieldctl", "set", "ahead_kb=0")  # which leaves more faults to see
     workload = "shieldctl run -- " + " ".join(SWEEP)
     run("sh", "-c", record.replace("sleep 10", workload), cwd=tmp_path)
     lines = run("sh", "-c", script, cwd=tmp_path).stdout.splitlines()
@@ -197,10 +203,13 @@ def test_observe_is_not_called_shielded(run, ctl, shield, cgroup):
 
 
 def test_set(run, ctl, shield):
-    assert ctl("set", "mode=eager", "grace_us=300") == {
-        "mode": "eager", "grace_us": 300, "max_us": 250, "kept": False}
+    assert ctl("set", "mode=eager", "grace_us=300", "ahead_kb=0") == {
+        "mode": "eager", "grace_us": 300, "max_us": 250, "ahead_kb": 0,
+        "kept": False}
     assert "clipped to 250" in ctl("status")["notes"][0]
     run("shieldctl", "set", "mode=off", "max_us=2001", status=2)
+    assert "ahead_kb goes from 0 to 65536" in run(
+        "shieldctl", "set", "mode=off", "ahead_kb=65537", status=2).stderr
     assert ctl("mode") == {"mode": "eager"}
 
 

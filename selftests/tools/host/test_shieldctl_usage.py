@@ -9,6 +9,7 @@ import pytest
     ["enable"], ["disable"], ["remove"], ["add", "--all"], ["hook"],
     ["stat", "1", "2", "3"], ["metrics", "--json"], ["set"], ["set", "mode"],
     ["set", "speed=1"], ["set", "grace_us=4"], ["set", "grace_us=5x"],
+    ["set", "ahead_kb=-1"], ["set", "ahead_kb="], ["set", "ahead_kb=2M"],
     ["set", "mode=fast"], ["trial", "1"], ["profile", "301"],
     ["profile", "1.5"], ["add", "--cgroup", "/a\nb"]])
 def test_bad_usage(run, programs, args):
