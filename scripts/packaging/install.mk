@@ -44,7 +44,7 @@ install-files: tools | check-install
 	for file in $(ab_files); do \
 		install -m 644 -D userspace/shield-ab/$$file "$(python_dir)/shield_ab/$$file" || exit; \
 	done
-	install -m 644 -t "$(python_dir)/shield_ab" VERSION
+	install -m 644 -t "$(python_dir)/shield_ab" VERSION module/settings.h
 	ln -sf ../lib/preempt_shield/ab "$(dest)/bin/shield-ab"
 	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
 	$(RM) -r "$(doc_dir)"

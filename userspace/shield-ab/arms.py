@@ -43,6 +43,14 @@ class Members(enum.Enum):
     NOBODY = enum.auto()
 
 
+class Settings(enum.Enum):
+    """Which numeric settings the module is given."""
+
+    NOTHING_AHEAD = enum.auto()  # the plan's, but with ahead_kb 0
+    SHIPPED = enum.auto()
+    PLANNED = enum.auto()
+
+
 @dataclass(frozen=True)
 class Arm:
     name: str
@@ -52,7 +60,9 @@ class Arm:
     preempt: str = "lazy"
     mode: str | None = None  # the module's; None leaves the module out
     members: Members = Members.SERVER
+    settings: Settings = Settings.NOTHING_AHEAD
     features: tuple[str, ...] = ()  # those of PATCHED_FEATURES that are on
+    widest_fault_around: bool = False
 
     # Any server
     pages: Pages = Pages.SMALL
@@ -71,6 +81,10 @@ class Arm:
     @property
     def needs_module(self) -> bool:
         return self.mode is not None
+
+    @property
+    def maps_ahead(self) -> bool:
+        return self.settings is not Settings.NOTHING_AHEAD
 
     @property
     def shields_server(self) -> bool:
@@ -106,12 +120,21 @@ ARMS = {arm.name: arm for arm in (
     Arm("observe", "shield: only counting", mode="observe"),
     Arm("eager", "shield: PREEMPT_NONE's IPI", mode="eager"),
     Arm("grace", "shield: a grace after faults", mode="grace"),
+    Arm("shield", "shield: as it ships, with mapping ahead", mode="grace",
+        settings=Settings.SHIPPED),
+    Arm("tuned", "shield: mapping ahead, with your settings", mode="grace",
+        settings=Settings.PLANNED),
+    Arm("around", "the widest fault-around", widest_fault_around=True),
     Arm("huge-2m", "2 MB huge pages", pages=Pages.HUGE_2M),
     Arm("huge-1g", "1 GB huge pages", pages=Pages.HUGE_1G),
     Arm("huge-grace", "2 MB huge pages and grace", pages=Pages.HUGE_2M,
         mode="grace"),
+    Arm("huge-shield", "2 MB huge pages and the shield", pages=Pages.HUGE_2M,
+        mode="grace", settings=Settings.SHIPPED),
     Arm("thp", "transparent huge pages", pages=Pages.THP),
     Arm("prewarm", "pg_prewarm first", prewarm=True),
+    Arm("prewarm-shield", "pg_prewarm first, and the shield", prewarm=True,
+        mode="grace", settings=Settings.SHIPPED),
     Arm("batch", "SCHED_BATCH", batch=True),
     Arm("slice", "a 100 ms time slice", slice_us=LONG_SLICE_US),
     Arm("slice-grace", "a 100 ms time slice and grace", slice_us=LONG_SLICE_US,

@@ -11,13 +11,17 @@ import sys
 from pathlib import Path
 from typing import Callable, NoReturn
 
-_HERE = Path(__file__).resolve().parent
-_VERSION_FILE = _HERE / "VERSION"
-if not _VERSION_FILE.exists():  # not installed: this is a checkout
-    _VERSION_FILE = _HERE.parents[1] / "VERSION"
-VERSION = _VERSION_FILE.read_text().strip()
-
 Action = Callable[[argparse.Namespace], int]
+
+
+def project_file(path: str) -> Path:
+    """Find a file of the checkout, which is installed beside this one."""
+    here = Path(__file__).resolve().parent
+    installed = here / Path(path).name
+    return installed if installed.exists() else here.parents[1] / path
+
+
+VERSION = project_file("VERSION").read_text().strip()
 
 
 class Failure(Exception):

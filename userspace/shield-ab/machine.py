@@ -47,6 +47,10 @@ def meminfo_kb(name: str) -> int:
     return numbers(read("/proc/meminfo")).get(name, 0)
 
 
+def cpu_seconds(cgroup: Path) -> float:
+    return numbers(read(cgroup / "cpu.stat"))["usage_usec"] / 1e6
+
+
 def boot_id() -> str:
     return read("/proc/sys/kernel/random/boot_id")
 

@@ -13,16 +13,26 @@ from typing import Any, Callable
 
 from . import cli, machine
 from .arms import ARMS, CLOCKSWEEP, COMMAND, POSTGRESQL
+from .module_settings import SETTINGS
 
 # With --transactions, the time that pgbench has to connect and to warm up.
 WARMUP_SECONDS = 10
 BUILT_IN_SCRIPTS = ("simple-update", "select-only", "tpcb-like")
+# A folder that was started before these arms existed is resumed without them.
+LATER_ARMS = {"shield", "tuned", "around", "huge-shield", "prewarm-shield"}
 
 
 def _setting(default: Any, about: str, lowest: int = 1,
+             highest: int | None = None,
              choices: tuple[str, ...] | None = None) -> Any:
     return field(default=default, metadata={
-        "about": about, "lowest": lowest, "choices": choices})
+        "about": about, "lowest": lowest, "highest": highest,
+        "choices": choices})
+
+
+def _module_setting(name: str, arms: str) -> Any:
+    lowest, highest, default = SETTINGS[name]
+    return _setting(default, f"the module's {name}, {arms}", lowest, highest)
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class Plan:
 
     workload: str = _setting(POSTGRESQL, "what to run",
                              choices=(POSTGRESQL, CLOCKSWEEP, COMMAND))
-    arms: str = _setting("lazy,lazy-aa,none,eager,grace,huge-2m",
+    arms: str = _setting("lazy,lazy-aa,none,eager,grace,shield,huge-2m",
                          "with commas, the baseline first; or 'all'")
     rounds: int = _setting(3, "runs of each arm")
     duration: float = _setting(1200, "seconds per run, such as 1200 or 0.25")
@@ -40,8 +50,9 @@ class Plan:
     warmup: int = _setting(2, "with --transactions: how many per client come "
                            "first, and are not scored")
     seed: int = _setting(1, "for the order and the workload", 0)
-    grace_us: int = _setting(50, "the module's grace_us", 5)
-    max_us: int = _setting(250, "the module's max_us", 5)
+    grace_us: int = _module_setting("grace_us", "unless it runs as it ships")
+    max_us: int = _module_setting("max_us", "unless it runs as it ships")
+    ahead_kb: int = _module_setting("ahead_kb", "in the arm tuned")
     hrtick: str = _setting("as-booted", "the scheduler's HRTICK feature",
                            choices=("as-booted", "on", "off"))
     setup: str = _setting("aws", "the server's settings and connection: "
@@ -51,10 +62,12 @@ class Plan:
                            "script, or " + ", ".join(BUILT_IN_SCRIPTS))
     protocol: str = _setting("prepared", "pgbench's protocol",
                              choices=("simple", "extended", "prepared"))
+    connection: str = _setting("kept", "each makes pgbench connect for each "
+                               "transaction", choices=("kept", "each"))
     clients: int = _setting(1024, "pgbench clients")
     threads: int = _setting(96, "pgbench threads")
     scale: int = _setting(8470, "pgbench scale")
-    fillfactor: int = _setting(90, "pgbench fillfactor", 10)
+    fillfactor: int = _setting(90, "pgbench fillfactor", 10, 100)
     shared_buffers_mb: int = _setting(0, "0 is a quarter of RAM", 0)
     placement: str = _setting("free", "split puts pgbench and the server on "
                               "separate CPUs", choices=("free", "split"))
@@ -117,6 +130,11 @@ def _seconds(text: str) -> float:
     return int(seconds) if seconds.is_integer() else seconds
 
 
+def option(name: str) -> str:
+    """Return the option that sets a field of the plan."""
+    return "--" + name.replace("_", "-")
+
+
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", choices=PRESETS,
                         help="default: aws, or what the folder was started "
@@ -127,7 +145,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
             "int": cli.at_least(meta["lowest"]), "float": _seconds, "str": str}
         metavar = "TEXT" if setting.type == "str" else "N"
         parser.add_argument(
-            "--" + setting.name.replace("_", "-"), help=meta["about"],
+            option(setting.name), help=meta["about"],
             choices=meta["choices"], type=parsers[setting.type],
             metavar=None if meta["choices"] else metavar)
 
@@ -162,9 +180,10 @@ def _check(plan: Plan) -> None:
             raise ValueError(f"{name} is no arm of the workload "
                              f"{plan.workload}")
     _check_command(plan)
-    if plan.grace_us > 1000 or plan.max_us > 2000 or plan.fillfactor > 100:
-        raise ValueError("the most is 1000 for --grace-us, 2000 for --max-us "
-                         "and 100 for --fillfactor")
+    for one in fields(plan):
+        highest = one.metadata["highest"]
+        if highest and getattr(plan, one.name) > highest:
+            raise ValueError(f"the most for {option(one.name)} is {highest}")
     if plan.transactions and plan.workload != POSTGRESQL:
         raise ValueError(f"--transactions is an option of {POSTGRESQL} only")
     if plan.duration % 1 and plan.workload == POSTGRESQL:
@@ -194,6 +213,9 @@ def from_options(args: argparse.Namespace, started: Plan | None) -> Plan:
     elif args.arms is None and plan.workload == COMMAND:
         names = [name for name in names
                  if name not in ARMS or ARMS[name].suits(COMMAND)]
+    if started and args.arms in (None, "all") and started.arm_names == [
+            name for name in names if name not in LATER_ARMS]:
+        names = started.arm_names
     plan = replace(plan, arms=",".join(names))
 
     if not plan.shared_buffers_mb:

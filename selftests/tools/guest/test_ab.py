@@ -10,7 +10,7 @@ KNOBS = ["kernel/debug/sched/preempt", "kernel/debug/sched/features",
          "kernel/mm/transparent_hugepage/shmem_enabled",
          "kernel/mm/hugepages/hugepages-2048kB/nr_hugepages",
          *(f"kernel/preempt_shield/{name}" for name in
-           ("mode", "grace_us", "max_us", "cgroups"))]
+           ("mode", "grace_us", "max_us", "ahead_kb", "cgroups"))]
 
 
 def machine_state():
@@ -57,6 +57,24 @@ def test_a_window_of_transactions(run, open_folder):
     start, end = record["window"]
     assert record["metrics"]["tps"] * (end - start) == pytest.approx(
         20 * report["plan"]["clients"])
+
+
+def test_only_the_newer_arms_map_ahead(run, shield, tmp_path):
+    around = Path("/sys/kernel/debug/fault_around_bytes")
+    (shield / "ahead_kb").write_text("4")
+    before = machine_state(), around.read_text()
+    report = json.loads(run(
+        "ab", "run", "--workload", "clocksweep", "--duration", 1, "--rounds",
+        1, "--arms", "grace,shield,tuned,around", "--ahead-kb", 0, "--json",
+        "--sweep-options=--backends 1 --client-cpus 0 --backend-cpus 1",
+        tmp_path).stdout)
+    pages = {arm: counts["ahead_pages"]
+             for arm, counts in report["shield"].items()}
+    assert pages.pop("shield") > 100 and set(pages.values()) == {0}
+    faults = {one["arm"]: one["metrics"]["faults_per_acquisition"]
+              for one in report["runs"]}
+    assert faults["around"] < faults["grace"] / 4
+    assert (machine_state(), around.read_text()) == before
 
 
 @pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGTERM])

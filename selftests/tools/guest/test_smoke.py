@@ -11,7 +11,7 @@ def test_every_arm_and_a_profile(run, shield, open_folder):
         "--preload", "/usr/lib/x86_64-linux-gnu/libm.so.6",
         open_folder / "all").stdout)
     assert list(report["unavailable"]) == ["rfc", "ipi", "rfc-ipi"]
-    assert len(report["metrics"]["tps"]) == 20
+    assert len(report["metrics"]["tps"]) == 25
 
     report = json.loads(run(*smoke, "--arms", "lazy", "--perf",
                             open_folder / "profiled").stdout)

@@ -14,7 +14,8 @@ from . import comparison, findings, intervals, sources
 from .metrics import METRICS
 
 FORMAT = 1
-SHIELD_COUNTERS = ("exposed", "granted", "kicked", "episodes")
+SHIELD_COUNTERS = ("exposed", "granted", "kicked", "episodes",
+                   "ahead_pages")
 
 
 def _metric(name: str, valid: Mapping[str, list[Run]], baseline_arm: str,

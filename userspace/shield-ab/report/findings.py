@@ -15,6 +15,7 @@ NOUNS = {"tps": "throughput", "cost": "the score",
          FILLING: "throughput while the pool fills",
          HOLDERS: "holder preemptions"}
 CONTROL = "lazy-aa"
+ACTS = ("granted", "kicked", "ahead_pages")
 
 
 def _against(rows: Mapping[str, Row], arm: str, other: str, name: str) -> Row:
@@ -65,6 +66,6 @@ def of_shield(counts: Mapping[str, Mapping[str, float]],
     for arm, found in counts.items():
         known = ARMS.get(source.base_name(arm))
         if (known and known.shields_server and known.mode != "observe" and
-                not found["granted"] and not found["kicked"]):
+                not any(found[name] for name in ACTS)):
             yield (f"The shield did nothing in {arm}, so it is not the cause "
                    "of any difference there.")

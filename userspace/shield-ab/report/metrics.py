@@ -28,5 +28,7 @@ METRICS = {
                          False, of_contention=True),
     "latency_ms": Metric("Mean latency, ms", False),
     "latency_p99_us": Metric("Latency at the 99th percentile, us", False),
+    "page_tables_mb": Metric("Page tables at the end of the window, MB",
+                             False),
     "failed": Metric("Failed transactions per run", False),
 }

@@ -6,7 +6,7 @@ from __future__ import annotations
 import textwrap
 from typing import Any, Mapping, Sequence
 
-from ..arms import ARMS, CLOCKSWEEP, COMMAND
+from ..arms import ARMS, CLOCKSWEEP, COMMAND, Settings
 from ..records import Report, Row
 from .metrics import METRICS
 
@@ -117,8 +117,14 @@ def _schedule(plan: Mapping[str, Any], report: Report) -> str:
         words.append("of {duration} s")
     how = " ".join(words) + ", seed {seed}"
     names = [arm.partition("@")[0] for arm in rows]
-    if any(ARMS[name].needs_module for name in names if name in ARMS):
+    settings = {ARMS[name].settings for name in names
+                if name in ARMS and ARMS[name].needs_module}
+    if settings - {Settings.SHIPPED}:
         how += ", grace_us {grace_us}, max_us {max_us}"
+    if Settings.PLANNED in settings:
+        how += ", ahead_kb {ahead_kb} in tuned"
+    if plan.get("connection") == "each":
+        how += ", a connection for each transaction"
     return how.format(**plan)
 
 

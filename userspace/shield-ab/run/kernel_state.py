@@ -9,11 +9,13 @@ from pathlib import Path
 
 from .. import journal, machine
 from ..arms import (PATCHED_FEATURES, POSTGRESQL, Arm, Invalid, Members, Pages,
-                    Unavailable)
+                    Settings, Unavailable)
 from ..machine import SCHED, SHIELD, THP
+from ..module_settings import SETTINGS
 from ..plan import Plan
 
 CGROUP = "preempt_shield-ab"
+FAULT_AROUND = Path("/sys/kernel/debug/fault_around_bytes")
 RSEQ_SLICE = Path("/sys/kernel/debug/rseq/slice_ext_nsec")
 
 
@@ -32,6 +34,11 @@ def check_available(arm: Arm) -> None:
             "(is debugfs mounted and not locked down?)")
     if arm.needs_module and not SHIELD.exists():
         raise Unavailable("needs the module: insmod preempt_shield.ko")
+    if arm.maps_ahead and not (SHIELD / "ahead_kb").exists():
+        raise Unavailable("needs a module that maps ahead, and the loaded one "
+                          "is older: rmmod it, and load this version's")
+    if arm.widest_fault_around and not machine.read(FAULT_AROUND):
+        raise Unavailable("needs debugfs, mounted and not locked down")
     for name in arm.features:
         if machine.feature(name) is None:
             raise Unavailable(f"needs a kernel with {PATCHED_FEATURES[name]}")
@@ -67,9 +74,18 @@ def _reserve_huge_pages(pages: Pages, size_mb: int) -> None:
                           f"hugepages={needed}")
 
 
+def _settings(arm: Arm, plan: Plan) -> dict[str, int]:
+    values = {name: setting.default if arm.settings is Settings.SHIPPED
+              else getattr(plan, name) for name, setting in SETTINGS.items()}
+    if not arm.maps_ahead:
+        values["ahead_kb"] = 0
+    # An older module may still be loaded.
+    return {name: value for name, value in values.items()
+            if (SHIELD / name).exists()}
+
+
 def _set_shield(arm: Arm, plan: Plan) -> None:
-    for name, value in (("mode", arm.mode), ("grace_us", plan.grace_us),
-                        ("max_us", plan.max_us)):
+    for name, value in {"mode": arm.mode, **_settings(arm, plan)}.items():
         journal.put(SHIELD / name, str(value))
     if arm.members is Members.NOBODY:
         return
@@ -96,6 +112,8 @@ def apply(arm: Arm, plan: Plan, shared_mb: int) -> Path:
                 journal.put(knob, "never")
     if arm.pages.reserved_kb:
         _reserve_huge_pages(arm.pages, shared_mb)
+    if arm.widest_fault_around:  # all that one page table maps
+        journal.put(FAULT_AROUND, str(os.sysconf("SC_PAGE_SIZE") ** 2 // 8))
     if arm.rseq_slice:
         journal.put(RSEQ_SLICE, "50000")  # the most that it allows
     cgroup = journal.make_cgroup(CGROUP)
@@ -132,3 +150,6 @@ def verify(arm: Arm, plan: Plan, counted: dict[str, int]) -> None:
             raise Invalid("the shield was not active: " + ", ".join(status))
     elif counted.get("granted") or counted.get("kicked"):
         raise Invalid("the shield acted in an arm that is to go without it")
+    if counted.get("ahead_requests") and not arm.maps_ahead:
+        raise Invalid("pages were mapped ahead in an arm that is to go "
+                      "without that")

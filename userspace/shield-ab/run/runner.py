@@ -18,7 +18,7 @@ from .. import journal, machine
 from ..arms import ARMS, CLOCKSWEEP, COMMAND, POSTGRESQL, Invalid, Unavailable
 from ..cli import Failure
 from ..decoding import read_text
-from ..plan import Plan
+from ..plan import Plan, option
 from ..records import Outline, Run
 from ..results import Kind, Results, claimed, save
 from ..workloads import perf
@@ -100,7 +100,7 @@ class Runner:
         plan = self._plan
         if plan.rounds > started.rounds:
             plan = replace(plan, rounds=started.rounds)
-        return [f"--{name.replace('_', '-')} {value}"
+        return [f"{option(name)} {value}"
                 for name, value in asdict(started).items()
                 if getattr(plan, name) != value]
 
@@ -190,6 +190,7 @@ class Runner:
             before = kernel_state.shield_counters()
             try:
                 _note(record, self.workload.run(trial))
+                record["metrics"]["server_cpu_s"] = machine.cpu_seconds(cgroup)
                 record["shield"] = kernel_state.shield_growth(before)
                 kernel_state.verify(arm, plan, record["shield"])
             except Invalid as reason:

@@ -11,7 +11,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from .. import journal
+from .. import journal, machine
 from ..arms import Invalid
 from ..plan import WARMUP_SECONDS, Plan
 from ..records import PgbenchLog
@@ -40,6 +40,7 @@ class Pgbench:
         return self._server.load_client(
             "-n", "-M", plan.protocol,
             "-c", str(plan.clients), "-j", str(plan.threads),
+            *(["--connect"] if plan.connection == "each" else []),
             f"--random-seed={self._seed}", *options)
 
     def _checked_log(self, status: int) -> PgbenchLog:
@@ -89,6 +90,7 @@ class Pgbench:
             window.wait_for((plan.warmup + plan.transactions) * plan.clients,
                             scratch, min(plan.threads, plan.clients),
                             lambda: child.poll() is None)
+            page_tables_mb = machine.meminfo_kb("PageTables") / 1024
             if child.poll() is None:
                 # This is how pgbench tells itself that its time is up.
                 os.kill(int(pid_file.read_text()), signal.SIGALRM)
@@ -97,7 +99,8 @@ class Pgbench:
         with fileinput.input(window.logs(scratch)) as lines:
             scored = window.score(lines, opens, plan.warmup,
                                   plan.transactions * plan.clients)
-        figures = {"tps": scored.tps, "latency_ms": scored.latency_ms}
+        figures = {"tps": scored.tps, "latency_ms": scored.latency_ms,
+                   "page_tables_mb": page_tables_mb}
         if failed is not None:
             figures["failed"] = failed
         return Measurement(figures, window=(scored.start, scored.end))
