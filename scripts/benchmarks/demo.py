@@ -17,8 +17,12 @@ Throughput on 96 simulated CPUs
 
 1,024 server processes share a spinlock, and take page faults while they hold
 it. Each time that the kernel deschedules the holder, all the others must wait.
+Even if it never does, the faults pass through the lock one at a time.
 The table has medians. "Preempted" is per 10,000 times that the lock was taken,
 and "spinning" is the share of the servers' CPU time."""
+# A request is about as long as PostgreSQL's select-only transaction. With the
+# preset's longer ones, the CPUs are the limit once no holder is descheduled.
+SHORT_REQUESTS = "--work 25000"
 
 
 def _table(report: Report) -> str:
@@ -32,7 +36,8 @@ def _table(report: Report) -> str:
 
 
 def show(output: Path) -> None:
-    job = many_cpus.job("demo", "lazy,none,eager,grace", rounds=3)
+    job = many_cpus.job("demo", "lazy,none,grace,shield,prefault",
+                        sweep_options=SHORT_REQUESTS, rounds=3)
     report = ab_runs.reports([job], output)[job.name]
     method = "\n".join(map(text_output.wrap, text_output.method(report)))
     print("", STORY, "", _table(report), "", method, sep="\n")

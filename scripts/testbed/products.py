@@ -16,7 +16,7 @@ from .kernels import Kernel
 from .steps import step
 
 # A guest has no compiler, so these are built beside the selftests.
-GUEST_PROGRAMS = "cost_bench hog_bench wait_bench lazy_fault_test"
+GUEST_PROGRAMS = "cost_bench hog_bench random_bench wait_bench lazy_fault_test"
 
 
 def module(kernel: Kernel, source: Path = cache.PROJECT,
