@@ -190,7 +190,9 @@ TEST_F_TIMEOUT(shield, member_that_never_sleeps_is_watched_again, SLOW)
 			for (size_t at = SMALL; at; at -= STEP)
 				touch(segment.base + at - STEP);
 			segment_unmap_pages(&segment);
-			sweep_greedily(&segment);
+			for (size_t at = 0; at < SMALL; at += STEP)
+				touch(segment.base + at);
+			segment_unmap_pages(&segment);
 		}
 	}
 	ASSERT_EQ(0, shield_write("pids", "%d", member));

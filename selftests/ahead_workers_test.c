@@ -309,7 +309,9 @@ TEST_F_TIMEOUT(workers, queue_is_bounded, SLOW)
 	ASSERT_EQ(0, setpriority(PRIO_PROCESS, 0, -20));
 	for (int laps = 0; laps < 50 && shield_stat("ahead_dropped_queue") == full; laps++) {
 		with_workers_of(self->cpu, make_idle);
-		sweep_greedily(&self->segment);
+		for (size_t at = 0; at < SIZE; at += STEP)
+			touch(self->segment.base + at);
+		segment_unmap_pages(&self->segment);
 		/* Sixteen wait, and one may be under way. */
 		ASSERT_LE(shield_requests_open(), 17);
 	}

@@ -42,13 +42,13 @@ HRTICK = many_cpus.job("stock-hrtick-shield", "shield,prefault",
                        rounds=2 * many_cpus.ROUNDS)
 
 WARM = long_job("pg15-warm", SWAPPING, "select-only", "prewarm,prewarm-shield")
-# The postmaster forks one backend at a time, so more clients would only queue.
+# A thread of pgbench waits while it connects, so each client has its own.
 RECONNECTING = long_job("pg15-reconnecting", SWAPPING, "select-only",
                         "lazy,shield", "--connection", "each", "--clients",
-                        "96", transactions=16)
+                        "8", "--threads", "8", transactions=100)
 # The server does the work when the load asks for it.
 RANDOM = Job("random-access", replace(simulated(), memory_mb=MEMORY_MB), [
-    "--workload", "command", "--arms", "lazy,grace,shield",
+    "--workload", "command", "--arms", "lazy,shield",
     "--rounds", str(ROUNDS), "--ready", "mkfifo /tmp/score",
     "--server", "until [ -p /tmp/score ]; do sleep 0.1; done; "
     '"$PS_BUILD/selftests/random_bench" >/tmp/score; sleep 1000',
@@ -80,7 +80,7 @@ def harm(output: Path) -> Iterator[Target]:
     """a warm pool, a connection for each transaction, and random access"""
     found = shown_reports([WARM, RECONNECTING, RANDOM], output)
     for name, report in found.items():
-        without, *_, shielded = report["metrics"]["tps"]
+        without, shielded = report["metrics"]["tps"]
         yield ratio_target(name, report, shielded, without, lowest=0.98)
         yield _workers_target(name, report, shielded)
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -191,7 +192,9 @@ long sweep_slowly(const char *start, size_t length, size_t step)
 
 void sweep_greedily(const struct segment *segment)
 {
-	for (size_t at = 0; at < segment->size; at += STEP)
-		touch(segment->base + at);
+	for (size_t at = 0; at < segment->size; at += STEP) {
+		if (touch_faults(segment->base + at))
+			sched_yield();
+	}
 	segment_unmap_pages(segment);
 }
