@@ -26,7 +26,7 @@
 
 #define QUEUE_LENGTH	16
 #define BUDGET_SHARE	10
-#define SAVINGS_NS	(5 * NSEC_PER_MSEC)
+#define SAVINGS_NS	(25 * NSEC_PER_MSEC)
 
 struct ps_request {
 	struct mm_struct *mm;	/* pinned by mmgrab() */
@@ -97,22 +97,34 @@ static void finish(const struct ps_request *request, enum ps_stat outcome)
 	ps_stat_inc(outcome);
 }
 
+/*
+ * Returns how long the mapping took. If the worker was preempted, the clock says
+ * too much, and the scheduler's count is short by a tick at most.
+ */
+static u64 timed_populate(struct ps_request *request, unsigned long *pages, enum ps_stat *outcome)
+{
+	u64 start = ktime_get_ns(), ran = READ_ONCE(current->se.sum_exec_runtime), took;
+	unsigned long preemptions = READ_ONCE(current->nivcsw);
+
+	*outcome = ps_populate(request->mm, &request->window.range, pages);
+	took = ktime_get_ns() - start;
+	if (READ_ONCE(current->nivcsw) == preemptions)
+		return took;
+	return min(took, READ_ONCE(current->se.sum_exec_runtime) - ran + TICK_NSEC);
+}
+
 static enum ps_stat serve(struct ps_ahead_cpu *state, struct ps_request *request)
 {
 	unsigned long pages = 0;
 	enum ps_stat outcome;
-	u64 start, took;
+	u64 took;
 
 	if (!READ_ONCE(ps_active_ahead_kb))
 		return PS_AHEAD_DROPPED_GONE;
 	if (!in_credit(state))
 		return PS_AHEAD_DROPPED_BUDGET;
 
-	/* Time for which the worker is preempted counts too, to be safe. */
-	start = ktime_get_ns();
-	outcome = ps_populate(request->mm, &request->window.range, &pages);
-	took = ktime_get_ns() - start;
-
+	took = timed_populate(request, &pages, &outcome);
 	WRITE_ONCE(state->spent, state->spent + took);
 	ps_stat_add(PS_AHEAD_WORKER_NS, took);
 	ps_stat_add(PS_AHEAD_PAGES, pages);

@@ -10,9 +10,10 @@
  *
  * A process that faults in a sweep is a follower, and has a window of its own.
  * If its next fault is near the end of that window, the window was of use, and
- * the next is four times as long, up to ahead_kb. If that fault is far from the
- * end, the next is a quarter as long, or none. A fault within the window changes
- * nothing: the page is a hole, or the process has dropped it on purpose.
+ * the next is four times as long, up to LONGEST. If that fault is far from the
+ * end, the next is a quarter as long. A window shorter than NEAR is not mapped.
+ * A fault within the window changes nothing: the page is a hole, or the process
+ * has dropped it on purpose.
  *
  * A new follower starts with no window, unless the sweep is crowded: many
  * processes fault on each page, so they are likely to queue for a lock, and
@@ -20,6 +21,11 @@
  * first window is in proportion to the process's age, because one that has just
  * started may be about to exit. A window is cut short by up to half, at random,
  * so that a crowd does not reach the ends of its windows all at once.
+ *
+ * A sweep that jumps back and starts again is a ring, such as a log's buffer.
+ * Each process visits it at scattered places, where windows are of no use, but
+ * in time it comes to every page. So a ring that fits in ahead_kb is mapped
+ * whole, once, into each process that faults there and is not new.
  *
  * Both tables are hints. They hold no reference and take no lock, and a race or
  * a collision costs a fault or one needless window. populate.c trusts none of it.
@@ -35,23 +41,32 @@
 #define HIGHEST_SCORE	32
 /* "A little" and "near", and the shortest window: four fault-arounds. */
 #define NEAR		SZ_256K
+#define LONGEST		SZ_2M
 #define GROWTH		4
+/* From here, a window is first mapped at the third fault in a row. */
+#define SEED		(NEAR / GROWTH / GROWTH)
 /* A sweep is crowded if its front moves by less than this for each fault. */
 #define CROWDED_PACE	SZ_1K
-/* The age at which a new follower in a crowd gets the longest window. */
+/* The age at which a process no longer counts as new. */
 #define GROWN_UP_NS	(100 * NSEC_PER_MSEC)
 
 #define SET_BITS	8
 #define SITES_PER_SET	4
 #define NR_FOLLOWERS	32768
 
+/* Its offsets are in the object. */
 struct ps_site {
 	u64 key;
+	u32 generation;		/* tells its object from a later one at that address */
+	u32 score;
+	u32 pace;		/* a moving average of the front's steps */
+	unsigned long used;	/* in jiffies */
+	u64 origin;		/* where the front started */
 	u64 front;
 	u64 reach;		/* the furthest end of a window: faults resume there */
-	unsigned long used;	/* in jiffies */
-	u32 pace;		/* a moving average of the front's steps */
-	u32 score;
+	u64 turn;		/* where the front was when a sweep last jumped back */
+	u64 ring_start;
+	u64 ring_end;		/* 0: it is no ring */
 };
 
 struct ps_follower {
@@ -76,19 +91,32 @@ static u64 site_key(const struct address_space *object, unsigned long ip)
 	return (unsigned long)object * GOLDEN_RATIO_64 + (code ? offset_in_object(code, ip) : ip);
 }
 
-static bool maps_shared_memory(struct vm_area_struct *vma)
+/* Returns a number for the object, or 0 if it is not shared memory. */
+static u32 object_generation(struct vm_area_struct *vma)
 {
 	struct file *file __free(fput) = get_file_active(&vma->vm_file);
 
-	return file && shmem_mapping(file->f_mapping);
+	if (!file || !shmem_mapping(file->f_mapping))
+		return 0;
+	return file->f_mapping->host->i_generation | 1;
 }
 
 static void start_afresh(struct ps_site *site, u64 offset)
 {
+	WRITE_ONCE(site->origin, offset);
 	WRITE_ONCE(site->front, offset);
 	WRITE_ONCE(site->reach, 0);
 	WRITE_ONCE(site->pace, 0);
 	WRITE_ONCE(site->score, 0);
+}
+
+static void claim_site(struct ps_site *site, u64 key, u32 generation, u64 offset)
+{
+	WRITE_ONCE(site->key, key);
+	WRITE_ONCE(site->generation, generation);
+	WRITE_ONCE(site->turn, 0);
+	WRITE_ONCE(site->ring_end, 0);
+	start_afresh(site, offset);
 }
 
 /* Returns the site with that key, or else the one that has been idle longest. */
@@ -119,59 +147,125 @@ static unsigned int score_fault(struct ps_site *site, u64 offset)
 		score = min(score + 1, HIGHEST_SCORE);
 	} else if (offset <= front && front - offset <= NEAR && score) {
 		score -= offset < front;
+	} else if (score >= SWEEP_SCORE) {
+		WRITE_ONCE(site->turn, offset < front ? front : 0);
+		WRITE_ONCE(site->score, score / 2);
+		return 0;
 	} else {
-		if (score >= SWEEP_SCORE)
-			WRITE_ONCE(site->score, score / 2);
-		else
-			start_afresh(site, offset);
+		start_afresh(site, offset);
 		return 0;
 	}
 	WRITE_ONCE(site->score, score);
 	return score;
 }
 
-static unsigned long first_size(const struct ps_site *site, unsigned long most)
+/* The site is a sweep, and so a ring if it has started again below its last turn. */
+static void note_ring(struct ps_site *site)
 {
-	u64 age = ktime_get_ns() - current->group_leader->start_time;
+	u64 origin = READ_ONCE(site->origin), turn = READ_ONCE(site->turn);
 
-	if (READ_ONCE(site->pace) >= CROWDED_PACE)
-		return 0;
-	return most * min(age, GROWN_UP_NS) / GROWN_UP_NS;
+	if (turn > origin && READ_ONCE(site->front) < turn && !READ_ONCE(site->ring_end)) {
+		WRITE_ONCE(site->ring_start, origin);
+		WRITE_ONCE(site->ring_end, ALIGN(turn + 1, PAGE_SIZE));
+	}
 }
 
-/* Returns the length of the caller's window from @offset, which may be 0. */
-static unsigned long follow(struct ps_site *site, struct ps_follower *follower, u32 tag,
-			    u64 offset, unsigned long most)
+static u64 age_ns(void)
 {
-	unsigned long size = READ_ONCE(follower->size), length = 0;
-	u64 end = READ_ONCE(follower->end);
+	return ktime_get_ns() - current->group_leader->start_time;
+}
+
+/* Followers of one thing with neighbouring pids never collide. */
+static struct ps_follower *find_follower(u64 followed, u32 *tag)
+{
+	*tag = hash_64(followed, 32) + current->tgid;
+	return &followers[*tag % NR_FOLLOWERS];
+}
+
+/* A window as offsets in the object. */
+struct ps_span {
+	u64 start;
+	u64 end;
+};
+
+static bool follow_ring(struct ps_site *site, u64 offset, unsigned long most,
+			struct ps_window *window, struct ps_span *span)
+{
+	u64 start = READ_ONCE(site->ring_start), end = READ_ONCE(site->ring_end);
+	u32 tag;
+
+	if (offset < start || offset >= end || end - start > most || age_ns() < GROWN_UP_NS)
+		return false;
+	/* The sites on one ring agree only roughly about its end. */
+	window->follower = find_follower(READ_ONCE(site->generation) + ALIGN(end, LONGEST), &tag);
+	if (READ_ONCE(window->follower->tag) == tag)
+		return false;
+	WRITE_ONCE(window->follower->tag, tag);
+	window->is_ring = true;
+
+	/* It took some faults to notice the jump, so the ring begins a little lower. */
+	span->start = ALIGN(end - min3(end, end - start + NEAR, most), PAGE_SIZE);
+	span->end = end;
+	return true;
+}
+
+static bool follow_sweep(struct ps_site *site, u64 offset, unsigned long most,
+			 struct ps_window *window, struct ps_span *span)
+{
+	u64 start = ALIGN(offset + 1, PAGE_SIZE), end;
+	struct ps_follower *follower;
+	unsigned long size;
+	u32 tag;
+
+	most = min(most, LONGEST);
+	follower = find_follower(READ_ONCE(site->key), &tag);
+	size = READ_ONCE(follower->size);
+	end = READ_ONCE(follower->end);
 
 	if (READ_ONCE(follower->tag) != tag)
-		size = first_size(site, most);
-	else if (offset < end && end - offset <= size)
-		return 0;
-	else if (offset >= end && offset - end <= max(size / 2, NEAR))
-		size = max(size * GROWTH, NEAR);
+		size = READ_ONCE(site->pace) >= CROWDED_PACE ? 0 :
+		       most * min(age_ns(), GROWN_UP_NS) / GROWN_UP_NS;
+	else if (start < end && end - start <= size)
+		return false;
+	else if (start >= end && start - end <= max(size / 2, NEAR))
+		size = max(size * GROWTH, SEED);
 	else
-		size /= GROWTH;
+		size = size / GROWTH < NEAR ? 0 : size / GROWTH;
 
-	size = size < min(most, NEAR) ? 0 : min(size, most);
-	if (size)
-		length = ALIGN_DOWN(size - get_random_u32_below(size / 2), PAGE_SIZE);
-
+	size = min(size, most);
+	end = start;
+	if (size >= min(most, NEAR))
+		end += ALIGN_DOWN(size - get_random_u32_below(size / 2), PAGE_SIZE);
 	WRITE_ONCE(follower->tag, tag);
 	WRITE_ONCE(follower->size, size);
-	WRITE_ONCE(follower->end, offset + length);
-	if (offset + length > READ_ONCE(site->reach))
-		WRITE_ONCE(site->reach, offset + length);
-	return length;
+	WRITE_ONCE(follower->end, end);
+	if (end > READ_ONCE(site->reach))
+		WRITE_ONCE(site->reach, end);
+
+	window->follower = follower;
+	window->is_ring = false;
+	*span = (struct ps_span){ start, end };
+	return start < end;
+}
+
+/* Returns whether any of @span is within @vma. */
+static bool span_to_range(const struct ps_span *span, struct vm_area_struct *vma,
+			  struct ps_range *range)
+{
+	unsigned long base = READ_ONCE(vma->vm_start), size = READ_ONCE(vma->vm_end) - base;
+	u64 first = PFN_PHYS(READ_ONCE(vma->vm_pgoff));
+	u64 start = max(span->start, first), end = min(span->end, first + size);
+
+	range->start = base + (start - first);
+	range->end = base + (end - first);
+	return start < end;
 }
 
 /**
  * ps_sweeps_fault() - learn from a member's fault, and choose its window
  * @ip: the user instruction that faulted
  * @address: the address that it touched
- * @most: the longest window, in bytes
+ * @most: ahead_kb, in bytes
  * @window: filled in for PS_FOUND_WINDOW
  *
  * The fault may have dropped its locks, so another thread can unmap the area.
@@ -186,10 +280,11 @@ enum ps_finding ps_sweeps_fault(unsigned long ip, unsigned long address, unsigne
 	struct ps_range *range = &window->range;
 	struct vm_area_struct *vma;
 	struct ps_site *site;
+	struct ps_span span;
 	unsigned int score;
 	struct file *file;
 	u64 key, offset;
-	u32 tag;
+	u32 generation;
 
 	guard(rcu)();
 	vma = vma_lookup(current->mm, address);
@@ -204,24 +299,30 @@ enum ps_finding ps_sweeps_fault(unsigned long ip, unsigned long address, unsigne
 	key = site_key(range->object, ip);
 	site = find_site(key);
 	if (READ_ONCE(site->key) != key) {
-		if (!maps_shared_memory(vma))
+		generation = object_generation(vma);
+		if (!generation)
 			return PS_FOUND_NOTHING;
-		WRITE_ONCE(site->key, key);
-		start_afresh(site, offset);
+		claim_site(site, key, generation, offset);
 	}
 	WRITE_ONCE(site->used, jiffies);
 	score = score_fault(site, offset);
-	if (score < SWEEP_SCORE)
-		return score ? PS_FOUND_STEP : PS_FOUND_NOTHING;
+	if (score >= SWEEP_SCORE)
+		note_ring(site);
 
-	/* The followers of one sweep with neighbouring pids never collide. */
-	tag = hash_64(key, 32) + current->tgid;
-	window->follower = &followers[tag % NR_FOLLOWERS];
-	range->start = ALIGN(address + 1, PAGE_SIZE);
-	range->end = range->start + follow(site, window->follower, tag,
-					   ALIGN(offset + 1, PAGE_SIZE), most);
-	range->end = min(range->end, READ_ONCE(vma->vm_end));
-	return range->start < range->end ? PS_FOUND_WINDOW : PS_FOUND_NOTHING;
+	if (!follow_ring(site, offset, most, window, &span)) {
+		if (score < SWEEP_SCORE)
+			return score ? PS_FOUND_STEP : PS_FOUND_NOTHING;
+		if (!follow_sweep(site, offset, most, window, &span))
+			return PS_FOUND_NOTHING;
+	}
+
+	/* Only now, because it writes to a line that all the processes share. */
+	generation = object_generation(vma);
+	if (generation != READ_ONCE(site->generation)) {
+		claim_site(site, generation ? key : 0, generation, offset);
+		return PS_FOUND_NOTHING;
+	}
+	return span_to_range(&span, vma, range) ? PS_FOUND_WINDOW : PS_FOUND_NOTHING;
 }
 
 /**
@@ -234,6 +335,9 @@ void ps_sweeps_dropped(const struct ps_window *window)
 {
 	struct ps_follower *follower = window->follower;
 
-	WRITE_ONCE(follower->end,
-		   READ_ONCE(follower->end) - (window->range.end - window->range.start));
+	if (window->is_ring)
+		WRITE_ONCE(follower->tag, 0);
+	else
+		WRITE_ONCE(follower->end,
+			   READ_ONCE(follower->end) - (window->range.end - window->range.start));
 }

@@ -8,6 +8,7 @@
 struct ps_window {
 	struct ps_range range;
 	struct ps_follower *follower;
+	bool is_ring;
 };
 
 enum ps_finding {

@@ -184,7 +184,6 @@ TEST_F_TIMEOUT(member, swapped_pages_stay_in_swap, SLOW)
 	segment_unmap_pages(&self->segment);
 	read_back = proc_number("/proc/vmstat", "pswpin");
 
-	ASSERT_EQ(0, shield_write("ahead_kb", "65536"));
 	sweep_slowly(self->segment.base, HALF, STEP);
 	EXPECT_GT(shield_stat("ahead_requests"), self->requests);
 	EXPECT_EQ(0, bytes_resident(swapped, length));
@@ -196,13 +195,12 @@ TEST_F_TIMEOUT(member, preallocated_pages_stay_untouched, SLOW)
 {
 	ASSERT_EQ(0, ftruncate(self->segment.fd, HALF));
 	ASSERT_EQ(0, fallocate(self->segment.fd, 0, HALF, HALF));
-	ASSERT_EQ(0, shield_write("ahead_kb", "65536"));
 	sweep_slowly(self->segment.base, HALF, STEP);
 	EXPECT_GT(shield_stat("ahead_requests"), self->requests);
 	EXPECT_EQ(0, bytes_resident(self->segment.base + HALF, HALF));
 }
 
-#define SPARSE_SIZE (256 * MB)
+#define SPARSE_SIZE (128 * MB)
 #define SPARSE_STEP (256 * KB)
 
 /* One page at each aligned step: many page tables for little memory. */
@@ -245,10 +243,9 @@ TEST_F_TIMEOUT(member, page_tables_are_charged_to_its_cgroup, SLOW)
 	char *base = sparse_segment();
 
 	enter_cgroup(_metadata);
-	ASSERT_EQ(0, shield_write("ahead_kb", "65536"));
 	sweep_slowly(base, SPARSE_SIZE, SPARSE_STEP);
 	tables += shield_stat("ahead_page_tables");
-	ASSERT_GT(tables, 80);
+	ASSERT_GT(tables, 32);
 
 	/* The kernel sums these statistics every two seconds. */
 	for (int tries = 0; tries < 100 && charged < tables; tries++, usleep(100000))

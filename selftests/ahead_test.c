@@ -139,6 +139,48 @@ TEST_F_TIMEOUT(shield, ahead_kb_bounds_the_distance, SLOW)
 	EXPECT_GE(furthest, 256 * KB);
 }
 
+/* Whether one fault within it gets the part before that mapped too. */
+static bool is_mapped_as_a_ring(const struct segment *segment)
+{
+	segment_unmap_pages(segment);
+	sweep_slowly(segment->base + 3 * MB / 2, 1, STEP);
+	return bytes_mapped(segment->base, 3 * MB / 2) == 3 * MB / 2;
+}
+
+TEST_F_TIMEOUT(shield, ring_that_fits_is_mapped_whole_and_once, SLOW)
+{
+	struct segment segment = segment_filled(SHM_MEMFD, SMALL);
+
+	pin_to(self->cpu);
+	join(_metadata);
+	usleep(100000);
+	ASSERT_EQ(0, shield_write("ahead_kb", "1024"));
+	sweep_slowly(segment.base, SMALL, STEP);
+	segment_unmap_pages(&segment);
+	sweep_slowly(segment.base, MB, STEP);
+	EXPECT_FALSE(is_mapped_as_a_ring(&segment));
+
+	ASSERT_EQ(0, shield_write("ahead_kb", "%lu", SMALL / KB));
+	EXPECT_TRUE(is_mapped_as_a_ring(&segment));
+	EXPECT_FALSE(is_mapped_as_a_ring(&segment));
+}
+
+/* The kernel is likely to give the second object the first one's address. */
+TEST_F_TIMEOUT(shield, new_object_does_not_inherit_a_ring, SLOW)
+{
+	pin_to(self->cpu);
+	join(_metadata);
+	for (int round = 0; round < 4; round++) {
+		struct segment segment = segment_filled(SHM_MEMFD, SMALL);
+
+		EXPECT_FALSE(is_mapped_as_a_ring(&segment));
+		ASSERT_TRUE(gets_anything(&segment) && gets_anything(&segment));
+		munmap(segment.base, SMALL);
+		close(segment.fd);
+		usleep(100000);
+	}
+}
+
 /* Take one 64-byte item, as from PostgreSQL's freelist, and exit with what came of it. */
 static void take_an_item(const struct segment *segment, int number, int turns)
 {

@@ -14,7 +14,7 @@
 #include "fixture_base.h"
 #include "lib/segment.h"
 
-#define SIZE		(32 * MB)
+#define SIZE		(12 * MB)
 #define WARM_UP		(4 * MB)
 #define TRACE		"/sys/kernel/tracing/instances/preempt_shield_test"
 #define FAIL_PAGES	"/sys/kernel/debug/fail_page_alloc/"
@@ -202,13 +202,14 @@ TEST_F_TIMEOUT(workers, reaped_process_gets_nothing, SLOW)
 	expect_one_dropped(_metadata, self->gone);
 }
 
-/* Exit on another CPU, once the worker has begun on a long window. */
-static void exit_under_the_worker(const struct segment *segment, int other_cpu)
+/* Exit on another CPU, once the worker has begun. */
+static void exit_under_the_worker(int other_cpu)
 {
-	char *at = ask_and_hold(segment);
+	struct segment segment = segment_filled(SHM_MEMFD, SIZE);
+	char *at = ask_and_hold(&segment);
 
 	pin_to(other_cpu);
-	while (!bytes_mapped(at + MB / 2, STEP) && shield_requests_open())
+	while (!bytes_mapped(at + 2 * STEP, STEP) && shield_requests_open())
 		continue;
 	_exit(0);
 }
@@ -218,14 +219,13 @@ TEST_F_TIMEOUT(workers, worker_never_tears_down_a_process, SLOW)
 	static char trace[1 << 16];
 	bool outlived = false;
 
-	ASSERT_EQ(0, shield_write("ahead_kb", "65536"));
 	ASSERT_EQ(0, mkdir(TRACE, 0700));
 	ASSERT_EQ(0, file_write(TRACE "/events/mmap/exit_mmap/enable", "1", 1));
 	for (int tries = 0; tries < 20 && !outlived; tries++) {
 		pid_t child = actor_fork();
 
 		if (!child)
-			exit_under_the_worker(&self->segment, self->other_cpu);
+			exit_under_the_worker(self->other_cpu);
 		expect_success(_metadata, child);
 		let_workers_finish();
 		usleep(200000);
@@ -233,8 +233,8 @@ TEST_F_TIMEOUT(workers, worker_never_tears_down_a_process, SLOW)
 		outlived = strstr(trace, "kworker/");
 	}
 	/* The kernel's own workers did it, and their names do not end in H. */
-	EXPECT_TRUE(outlived);
-	EXPECT_FALSE(strstr(trace, "H-"))
+	ASSERT_TRUE(outlived);
+	EXPECT_FALSE(strstr(strstr(trace, "kworker/"), "H-"))
 		TH_LOG("%s", trace);
 }
 
@@ -305,7 +305,7 @@ TEST_F_TIMEOUT(workers, queue_is_bounded, SLOW)
 {
 	long full = shield_stat("ahead_dropped_queue");
 
-	sweep_slowly(self->segment.base, WARM_UP, STEP);
+	ASSERT_EQ(0, shield_write("ahead_kb", "256"));
 	ASSERT_EQ(0, setpriority(PRIO_PROCESS, 0, -20));
 	for (int laps = 0; laps < 50 && shield_stat("ahead_dropped_queue") == full; laps++) {
 		with_workers_of(self->cpu, make_idle);
@@ -340,7 +340,7 @@ TEST_F_TIMEOUT(workers, failed_allocation_drops_a_request, SLOW)
 	ASSERT_EQ(0, knob_set(FAIL_PAGES "verbose", "0"));
 	ASSERT_EQ(0, knob_set(FAIL_PAGES "times", "-1"));
 	ASSERT_EQ(0, knob_set(FAIL_PAGES "probability", "100"));
-	sweep_slowly(self->segment.base, SIZE / 2, STEP);
+	sweep_slowly(self->segment.base, SIZE, STEP);
 	ASSERT_EQ(0, knob_set(FAIL_PAGES "probability", "0"));
 	EXPECT_GT(shield_stat("ahead_dropped_memory"), dropped);
 }

@@ -191,14 +191,14 @@ static pid_t start_greedy_member(struct __test_metadata *_metadata)
 TEST_F_TIMEOUT(shield, workers_take_a_tenth_of_the_members_time, SLOW)
 {
 	/* What a CPU can have saved, and the one request that may overdraw. */
-	const long slack_ns = 5000000 + 1000000;
+	const long slack_ns = 25000000 + 2000000;
 	char *before = strdup(shield_read("stats"));
 	struct timespec used;
 	clockid_t its_clock;
 	long member_ns;
 
 	ASSERT_EQ(0, clock_getcpuclockid(start_greedy_member(_metadata), &its_clock));
-	usleep(500000);
+	sleep(1);
 	ASSERT_EQ(0, shield_write("pids", "clear"));
 	ASSERT_EQ(0, clock_gettime(its_clock, &used));
 	member_ns = used.tv_sec * 1000000000L + used.tv_nsec;

@@ -31,17 +31,26 @@ def long_job(name: str, server: Server, script: str, arms: str, *more: str,
 
 COLD = (
     long_job("pg15-select-only-long", SWAPPING, "select-only",
-             "grace,shield,huge-2m,huge-shield"),
+             "shield,huge-2m"),
     long_job("pg15-simple-update-long", SWAPPING, "simple-update",
              "shield,huge-2m", transactions=24),
     long_job("pg17-select-only-long", CURRENT, "select-only",
-             "lazy,shield,huge-2m"))
+             "shield,huge-2m"))
 
 HRTICK = many_cpus.job("stock-hrtick-shield", "shield,prefault",
-                       simulated("stock-arm64"), ab_options=["--hrtick", "on"],
-                       rounds=2 * many_cpus.ROUNDS)
+                       simulated("stock-arm64"), ab_options=["--hrtick", "on"])
 
-WARM = long_job("pg15-warm", SWAPPING, "select-only", "prewarm,prewarm-shield")
+
+def _smaller_job(name: str, arms: str, transactions: int) -> Job:
+    """Most of a run's cost on the host is in connecting the clients."""
+    return long_job(name, SWAPPING, "select-only", arms, "--clients", "256",
+                    "--threads", "32", transactions=transactions)
+
+
+TABLES = _smaller_job("pg15-page-tables", "grace,shield", 64)
+# These have as many transactions in all as the runs with 1,024 clients.
+WARM = _smaller_job("pg15-warm", "prewarm,prewarm-shield", 256)
+HUGE = _smaller_job("pg15-huge", "huge-2m,huge-shield", 256)
 # A thread of pgbench waits while it connects, so each client has its own.
 RECONNECTING = long_job("pg15-reconnecting", SWAPPING, "select-only",
                         "lazy,shield", "--connection", "each", "--clients",
@@ -70,15 +79,13 @@ def ahead(output: Path) -> Iterator[Target]:
     for name, report in found.items():
         yield ratio_target(name, report, "shield", "huge-2m", lowest=0.9)
         yield _workers_target(name, report)
-    first = COLD[0].name, found[COLD[0].name]
-    yield ratio_target(*first, "shield", "grace", highest=1.1,
-                       metric=PAGE_TABLES)
-    yield ratio_target(*first, "huge-shield", "huge-2m", lowest=0.98)
 
 
 def harm(output: Path) -> Iterator[Target]:
-    """a warm pool, a connection for each transaction, and random access"""
-    found = shown_reports([WARM, RECONNECTING, RANDOM], output)
+    """the shield where it cannot help, and its page tables"""
+    found = shown_reports([WARM, HUGE, RECONNECTING, RANDOM, TABLES], output)
+    yield ratio_target(TABLES.name, found.pop(TABLES.name), "shield", "grace",
+                       highest=1.1, metric=PAGE_TABLES)
     for name, report in found.items():
         without, shielded = report["metrics"]["tps"]
         yield ratio_target(name, report, shielded, without, lowest=0.98)

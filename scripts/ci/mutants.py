@@ -30,8 +30,7 @@ MECHANISMS = (
     Mutant("no grant", "grace.c", {CLEAR: ""},
            "latency", "fair_wakeup_waits_for_the_cap_at_most"),
     Mutant("no mapping ahead", "ahead.c",
-           {"outcome = ps_populate(":
-            "outcome = 1 ? PS_AHEAD_SERVED : ps_populate("},
+           {"= ps_populate(": "= 1 ? PS_AHEAD_SERVED : ps_populate("},
            "ahead", "faults_fall_eightfold_and_data_is_unchanged"),
 )
 
