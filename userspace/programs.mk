@@ -13,7 +13,8 @@ PS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Wall -Wextra $(W
 JSON_LIBS ?= -ljson-c
 
 need := $(top)/scripts/packaging/need.sh
-sources = $(wildcard $(top)/userspace/$(1)/*.[ch]) $(top)/VERSION $(top)/userspace/programs.mk
+sources = $(wildcard $(addprefix $(top)/userspace/$(1)/,*.[ch] */*.[ch])) \
+	$(top)/VERSION $(top)/userspace/programs.mk
 link = mkdir -p $(@D) && $(CC) $(PS_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
 
 $(PS_BUILD)/bin/clocksweep: $(call sources,clocksweep)
@@ -23,4 +24,4 @@ $(PS_BUILD)/bin/clocksweep: $(call sources,clocksweep)
 $(PS_BUILD)/bin/shieldctl: $(call sources,shieldctl) $(top)/module/settings.h
 	@$(need) compiler $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 	@LIBS="$(JSON_LIBS)" $(need) json-c $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(JSON_CFLAGS)
-	$(link) $(JSON_CFLAGS) $(JSON_LIBS) -lm
+	$(link) -iquote $(top)/userspace/shieldctl $(JSON_CFLAGS) $(JSON_LIBS) -lm

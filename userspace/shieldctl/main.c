@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
+/*
+ * The table of commands, and the command line.
+ *
+ * shieldctl is short-lived, so it frees memory only where it loops.
+ */
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -9,8 +13,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output.h"
-#include "shieldctl.h"
+#include "control/commands.h"
+#include "doctor/commands.h"
+#include "lib/output.h"
+#include "live/commands.h"
 
 #define TARGETS "--pid PID | --tree PID | --cgroup PATH | --unit NAME"
 
@@ -126,27 +132,6 @@ static const struct option options[] = {
 	{ "version", no_argument, NULL, 'V' },
 	{}
 };
-
-int positive_number(const char *what, const char *text)
-{
-	char *end;
-	long value = strtol(text, &end, 10);
-
-	while (isspace((unsigned char)*end))
-		end++;
-	if (*end || value < 1 || value > INT_MAX)
-		errx(2, "%s must be a whole number above 0, not '%s'", what, text);
-	return value;
-}
-
-int seconds_to_watch(const struct request *request, int usual, int fewest)
-{
-	int seconds = request->nr_args ? positive_number("SECONDS", request->args[0]) : usual;
-
-	if (seconds < fewest || seconds > LONGEST_WATCH)
-		errx(2, "SECONDS goes from %d to %d", fewest, LONGEST_WATCH);
-	return seconds;
-}
 
 static void usage(FILE *out, const struct command *only)
 {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Dependencies point one way, as Documentation/contributing.rst draws them."""
 
+import graphlib
 import re
 
 # From the bottom up. Each may import only those before it.
@@ -34,3 +35,40 @@ def test_module(top):
         used = re.findall(r'#include "(\w+)\.h"',
                           (top / f"module/{name}.c").read_text())
         assert not set(used) & set(order[index + 1:]), name
+
+
+def symbols(run, path, kind):
+    return run("nm", "--extern-only", f"--{kind}-only", "-j",
+               path).stdout.split()
+
+
+def c_dependencies(run, program, scratch):
+    """Map each unit, a .c file with its header, to the units that it uses."""
+    def unit(path):
+        return str(path.resolve().relative_to(program).with_suffix(""))
+
+    uses, definer, objects = {}, {}, {}
+    for path in program.rglob("*.[ch]"):
+        uses.setdefault(unit(path), set()).update(
+            unit(program / name if "/" in name else path.parent / name)
+            for name in re.findall(r'#include "(\w[\w/]*\.h)"',
+                                   path.read_text()))
+    for path in program.rglob("*.c"):
+        built = objects[unit(path)] = scratch / f"{len(objects)}.o"
+        run("gcc", "-c", "-D_GNU_SOURCE", '-DVERSION=""', "-iquote", program,
+            "-o", built, path)
+        definer.update(dict.fromkeys(symbols(run, built, "defined"),
+                                     unit(path)))
+    for name, built in objects.items():
+        uses[name].update(definer[one] for one in
+                          symbols(run, built, "undefined") if one in definer)
+    return {name: used - {name} for name, used in uses.items()}
+
+
+def test_shieldctl(run, top, tmp_path):
+    uses = c_dependencies(run, top / "userspace/shieldctl", tmp_path)
+    assert {"control/run", "doctor/doctor", "live/trial"} <= uses.pop("main")
+    for name, used in uses.items():
+        folder = name.partition("/")[0]
+        assert {one.partition("/")[0] for one in used} <= {folder, "lib"}, name
+    graphlib.TopologicalSorter(uses).prepare()  # which raises for a circle

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* shieldctl metrics: Prometheus's text format. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "lib/module.h"
+#include "lib/text.h"
+
+#define PREFIX "preempt_shield_"
+
+/* With a label, @source is the prefix of several counters. */
+static const struct {
+	const char *source, *name, *label, *help;
+} counters[] = {
+	{ "exposed", "exposed_total", NULL, "Faults that ended with a lazy reschedule pending." },
+	{ "granted", "granted_total", NULL, "Reschedules held back." },
+	{ "observed", "observed_total", NULL, "Reschedules that grace would have held back." },
+	{ "denied_", "denied_total", "reason", "Grants denied." },
+	{ "episodes", "episodes_total", NULL, "Episodes begun." },
+	{ "ended_", "ended_total", "reason", "Episodes ended." },
+	{ "kicked", "kicked_total", NULL, "Interrupts sent to members." },
+	{ "inherit_failed", "inherit_failed_total", NULL, "Children left unshielded." },
+	{ "hook_failed", "hook_failed_total", NULL, "Failures to hook a CPU after hotplug." },
+	{ "ahead_requests", "ahead_requests_total", NULL, "Requests to map pages ahead." },
+	{ "ahead_served", "ahead_served_total", NULL, "Requests that were served in full." },
+	{ "ahead_dropped_", "ahead_dropped_total", "reason", "Requests that were dropped." },
+	{ "ahead_pages", "ahead_pages_total", NULL, "Pages mapped ahead." },
+	{ "ahead_page_tables", "ahead_page_tables_total", NULL, "Page tables made for them." },
+};
+
+static void describe(const char *name, const char *type, const char *help)
+{
+	printf("# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name, type);
+}
+
+static void gauge(const char *name, const char *help, long long value)
+{
+	describe(name, "gauge", help);
+	printf(PREFIX "%s %lld\n", name, value);
+}
+
+static void print_counters(const char *stats)
+{
+	for (size_t i = 0; i < sizeof(counters) / sizeof(*counters); i++) {
+		char *rest = text_format("%s", stats), *line;
+		size_t len = strlen(counters[i].source);
+
+		describe(counters[i].name, "counter", counters[i].help);
+		while ((line = text_next_line(&rest))) {
+			const char *name = strsep(&line, " ");
+
+			if (counters[i].label && !strncmp(name, counters[i].source, len))
+				printf(PREFIX "%s{%s=\"%s\"} %s\n", counters[i].name,
+				       counters[i].label, name + len, line);
+			else if (!strcmp(name, counters[i].source))
+				printf(PREFIX "%s %s\n", counters[i].name, line);
+		}
+	}
+}
+
+static void print_delays(const char *stats)
+{
+	long long count = text_number(stats, "delay_count ");
+
+	describe("delay_seconds", "histogram", "How long each episode delayed a reschedule.");
+	for (const char *at = stats; (at = strstr(at, "delay_le_")); at++)
+		printf(PREFIX "delay_seconds_bucket{le=\"%g\"} %lld\n",
+		       atol(at + strlen("delay_le_")) / 1e6, atoll(strchr(at, ' ')));
+	printf(PREFIX "delay_seconds_bucket{le=\"+Inf\"} %lld\n", count);
+	printf(PREFIX "delay_seconds_sum %.9f\n", text_number(stats, "delay_total_ns ") / 1e9);
+	printf(PREFIX "delay_seconds_count %lld\n", count);
+}
+
+/* A module from before the status had this line can still be loaded after an upgrade. */
+static int count_stale(const char *status)
+{
+	int count = 0;
+
+	if (text_field(status, "stale_cgroups "))
+		return text_number(status, "stale_cgroups ");
+	for (char *stale = module_list("stale_cgroups"); text_next_line(&stale);)
+		count++;
+	return count;
+}
+
+int cmd_metrics(const struct request *request)
+{
+	char *status, *stats;
+
+	(void)request;
+	gauge("loaded", "Whether the module is loaded.", module_loaded());
+	if (!module_loaded())
+		return 0;
+
+	status = module_read("status");
+	gauge("active", "Whether it has members and can act.",
+	      text_has_line(status, "state active"));
+	describe("info", "gauge", "The module's version and mode.");
+	printf(PREFIX "info{version=\"%s\",mode=\"%s\"} 1\n", text_field(status, "version "),
+	       text_field(status, "mode "));
+	gauge("processes", "Members by pid.", text_number(status, "processes "));
+	gauge("cgroups", "Members by cgroup.", text_number(status, "cgroups "));
+	gauge("stale_cgroups", "Member cgroups that were deleted.", count_stale(status));
+
+	stats = module_read("stats");
+	print_counters(stats);
+	describe("ahead_worker_seconds_total", "counter", "Time spent mapping pages ahead.");
+	printf(PREFIX "ahead_worker_seconds_total %.9f\n",
+	       text_number(stats, "ahead_worker_ns ") / 1e9);
+	print_delays(stats);
+	return 0;
+}

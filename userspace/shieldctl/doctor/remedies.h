@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What doctor advises, with the commands that do it. */
+#ifndef SHIELDCTL_REMEDIES_H
+#define SHIELDCTL_REMEDIES_H
+
+#include <json-c/json.h>
+
+#include "kernel.h"
+#include "lib/servers.h"
+
+struct patient {
+	const struct kernel_facts *kernel;
+	const struct server_facts *server;
+	long long nr_hugepages;		/* the pool to ask for; 0: none can be had */
+};
+
+/* Add the remedies that suit it to a list, the cheapest for its gain first. */
+void remedies_append(struct json_object *list, const struct patient *patient);
+
+#endif

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "cgroup.h"
+#include "input.h"
+#include "module.h"
+#include "module_settings.h"
+#include "output.h"
+#include "process.h"
+#include "text.h"
+
+#define LOCK_FILE "/run/shieldctl.lock"
+
+#define AS_ROOT "only root on the host may change the shield: use sudo, outside any container"
+#define SIGN_IT "the kernel does not trust the module's signature: enrol DKMS's key with " \
+		"'mokutil --import /var/lib/dkms/mok.pub', reboot, and confirm it at the console"
+
+#define DENIED_PERF \
+	"a security module, such as SELinux, denied the perf events that grace and observe " \
+	"need: allow them, or use the mode eager, which needs none"
+
+static const struct {
+	int error;
+	const char *file;	/* NULL: any */
+	bool removing_only;
+	const char *sentence;
+} explanations[] = {
+	{ EPERM, NULL, false, AS_ROOT },
+	{ EACCES, NULL, false, DENIED_PERF },
+	{ EROFS, NULL, false, "/sys is read-only here: run this on the host" },
+	{ ENOMEM, NULL, false, "the kernel is short of memory: try again" },
+	{ E2BIG, NULL, false, "the value is too long: keep it under 4,096 bytes" },
+	{ EOPNOTSUPP, "mode", false, "grace needs high-resolution timers: use eager" },
+	{ ESRCH, "pids", true, "it is not shielded by its pid: see 'shieldctl status'" },
+	{ ESRCH, "pids", false, "no such process is alive: check the pid with ps" },
+	{ ERANGE, "pids", false, "no pid is that large: check it with ps" },
+	{ EINVAL, "pids", false,
+	  "that is a kernel thread; if the pid is from a container, use the host's pid" },
+	{ ENOSPC, "pids", false, "65,536 processes are shielded already: use --cgroup or --unit" },
+	{ ENOENT, "cgroups", true, "it is not a member: see 'shieldctl status'" },
+	{ ENOENT, "cgroups", false, CGROUP_MISSING },
+	{ EINVAL, "cgroups", false, CGROUP_MALFORMED },
+	{ ENOSPC, "cgroups", false,
+	  "64 cgroups are members already: remove stale ones, or shield a common parent" },
+};
+
+static const struct {
+	const char *message;
+	const char *remedy;
+} load_failures[] = {
+	{ "Key was rejected", SIGN_IT },
+	{ "Required key not available", SIGN_IT },
+	{ "Operation not permitted", "under Secure Boot that means " SIGN_IT },
+	{ "Operation not supported", "dmesg names what this kernel lacks" },
+	{ "", "on Linux 7.0 or later, install its headers and run 'dkms autoinstall'" },
+};
+
+bool module_loaded(void)
+{
+	return !access(MODULE_DIR, F_OK);
+}
+
+void module_require(void)
+{
+	if (!module_loaded())
+		errx(1, "the module is not loaded: run 'modprobe preempt_shield'");
+}
+
+/* Exit with the options that modprobe gives the module, if there are any to blame. */
+static void blame_options(const char *said)
+{
+	static const char *const argv[] = { "modprobe", "--showconfig", NULL };
+	char *config, *line, *options = "", *ranges = "";
+	bool succeeded;
+
+	if (!strstr(said, "Invalid argument") && !strstr(said, "out of range"))
+		return;
+	config = text_from_program(argv, &succeeded);
+	while ((line = text_next_line(&config))) {
+		if (text_starts(line, MODULE_OPTIONS " "))
+			options = text_format("%s%s", options, line + strlen(MODULE_OPTIONS));
+	}
+	if (!*options)
+		return;
+	for (const struct ps_setting *setting = module_settings; setting->name; setting++)
+		ranges = text_format("%s%s, ", ranges, setting_range(setting));
+	errx(1, "the module refuses one of its options in /etc/modprobe.d (%s): %s%s",
+	     options + 1, ranges, mode_choices());
+}
+
+void module_load(void)
+{
+	static const char *const argv[] = { "modprobe", "preempt_shield", NULL };
+	bool succeeded;
+	char *said;
+	int i = 0;
+
+	if (module_loaded())
+		return;
+	if (geteuid())
+		errx(1, "the module is not loaded, and " AS_ROOT);
+	said = text_from_program(argv, &succeeded);
+	if (module_loaded())
+		return;
+	blame_options(said);
+	while (!strstr(said, load_failures[i].message))
+		i++;
+	errx(1, "cannot load the module (%s): %s", said, load_failures[i].remedy);
+}
+
+char *module_read(const char *file)
+{
+	char *text = text_read(MODULE_DIR "/%s", file);
+
+	if (!text) {
+		module_require();
+		err(1, MODULE_DIR "/%s", file);
+	}
+	return text;
+}
+
+bool module_has(const char *file)
+{
+	return !access(text_format(MODULE_DIR "/%s", file), F_OK);
+}
+
+void module_put_settings(struct json_object *result)
+{
+	for (const struct ps_setting *setting = module_settings; setting->name; setting++) {
+		if (module_has(setting->name))
+			put_number(result, setting->name, atoi(module_read(setting->name)));
+	}
+}
+
+char *module_list(const char *file)
+{
+	return text_read(MODULE_DIR "/%s", file) ?:
+	       text_read("/sys/kernel/debug/preempt_shield/%s", file);
+}
+
+int module_write(const char *file, const char *value)
+{
+	/* The module drops spaces at the end of a line, and a slash at the end of a path. */
+	bool is_path = text_is(file, "cgroups") && strchr(value, '/');
+	char *line = text_format("%s%s\n", value, is_path ? "/" : "");
+	char *path = text_format(MODULE_DIR "/%s", file);
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int error = fd < 0 || write(fd, line, strlen(line)) < 0 ? errno : 0;
+
+	/* Only the write's EACCES is a security module's. */
+	if (fd < 0 && error == EACCES)
+		error = EPERM;
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	free(line);
+	return error;
+}
+
+const char *module_explain(const char *file, const char *value, int error)
+{
+	if (error == EINVAL && text_is(file, "mode"))
+		return mode_choices();
+	if (error == ERANGE && setting_find(file))
+		return setting_range(setting_find(file));
+	for (size_t i = 0; i < sizeof(explanations) / sizeof(*explanations); i++) {
+		if (explanations[i].error == error &&
+		    !strcmp(explanations[i].file ?: file, file) &&
+		    (!explanations[i].removing_only || *value == '-'))
+			return explanations[i].sentence;
+	}
+	return strerror(error);
+}
+
+void module_set(const char *file, const char *value)
+{
+	int error = module_write(file, value);
+
+	if (error)
+		errx(1, "%s: %s", value, module_explain(file, value, error));
+}
+
+const char *module_why_not_acting(void)
+{
+	const char *status = module_read("status"), *mode = text_field(status, "mode ");
+
+	if (text_has_line(status, "state inert")) {
+		const char *cause = text_number(status, "sched_ext ") ? "sched_ext is in charge" :
+			text_format("preemption is %s", text_field(status, "preempt "));
+
+		return text_format("%s, so there are no lazy reschedules to move, and %s", cause,
+				   "mapping ahead is off: it needs mode=grace and ahead_kb");
+	}
+	if (text_is(mode, "off") || text_is(mode, "observe"))
+		return text_format("the mode is %s, so nothing is held back: see 'shieldctl set'",
+				   mode);
+	return NULL;
+}
+
+static bool has_ahead_kb(void)
+{
+	return module_has("ahead_kb") && atoi(module_read("ahead_kb"));
+}
+
+bool module_can_act_in_grace(void)
+{
+	return has_ahead_kb() || !text_has_line(module_read("status"), "state inert");
+}
+
+bool module_maps_ahead(void)
+{
+	return has_ahead_kb() && text_has_line(module_read("status"), "mode grace");
+}
+
+const char *module_clipped(void)
+{
+	int max_us = atoi(module_read("max_us"));
+
+	if (atoi(module_read("grace_us")) <= max_us)
+		return NULL;
+	return text_format("grace_us is above max_us, so each grant is clipped to %d us", max_us);
+}
+
+bool module_try_lock(void)
+{
+	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 && errno == EACCES)
+		errx(1, AS_ROOT);
+	/* Where there can be no lock, nobody else has one. */
+	return fd < 0 || !flock(fd, LOCK_EX | LOCK_NB);
+}
+
+struct members module_members(void)
+{
+	if (!module_loaded())
+		return (struct members){ "", "", "" };
+	return (struct members){
+		module_list("pids"), module_list("cgroups"), module_list("stale_cgroups")
+	};
+}
+
+bool members_cover(const struct members *members, pid_t pid)
+{
+	char *number = text_format("%d", pid), *cgroup = process_cgroup(pid);
+	char *lines = text_format("%s", members->cgroups ?: ""), *rest = lines, *line;
+	bool covered = text_has_line(members->pids, number);
+
+	while (!covered && (line = text_next_line(&rest)))
+		covered = cgroup_is_within(cgroup, line) && !text_has_line(members->stale, line);
+	free(lines);
+	free(cgroup);
+	free(number);
+	return covered;
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The running PostgreSQL servers, for doctor. All comes from /proc: root must
+ * not run a program just because a user has named it postgres.
+ */
+#include <err.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cgroup.h"
+#include "escape.h"
+#include "input.h"
+#include "process.h"
+#include "servers.h"
+#include "text.h"
+
+/* Memory is "on THP" above this share of what is mapped, as for shield-ab. */
+#define THP_SHARE 0.9
+
+static bool is_postgres(const struct process *process)
+{
+	return process &&
+	       text_has_line("postgres\npostmaster\nedb-postgres\nedb-postmaster\n", process->name);
+}
+
+/* The largest shared mapping holds the buffers. huge_pages=try can fail unseen. */
+static void examine_memory(struct server_facts *server)
+{
+	const char *smaps = text_read("/proc/%d/smaps", server->pid);
+
+	for (const char *at = smaps; at && (at = strstr(at, " rw-s ")); at++) {
+		long long huge_kb = text_number(at, "ShmemPmdMapped:");
+		bool on_thp = huge_kb > THP_SHARE * text_number(at, "Rss:");
+
+		if (text_number(at, "Size:") <= server->shared_kb)
+			continue;
+		server->shared_kb = text_number(at, "Size:");
+		server->sysv = memmem(at, strcspn(at, "\n"), "/SYSV", strlen("/SYSV"));
+		if (text_number(at, "KernelPageSize:") * 1024 > getpagesize())
+			server->pages = "huge";
+		else
+			server->pages = on_thp ? "thp" : "small";
+	}
+
+	/* Anybody may read this one. */
+	if (!server->pages &&
+	    text_number(text_read("/proc/%d/status", server->pid), "HugetlbPages:"))
+		server->pages = "huge";
+}
+
+/* Returns the file whose limit leaves the server too few huge pages, or NULL. */
+static const char *tight_hugetlb_limit(const char *cgroup, long long needed_kb)
+{
+	static const char *const counters[] = { "", ".rsvd" };
+	long long page_kb = text_number(text_read("/proc/meminfo"), "Hugepagesize:");
+	const char *size = page_kb < (1 << 20) ? text_format("%lldMB", page_kb >> 10) :
+						 text_format("%lldGB", page_kb >> 20);
+
+	for (size_t i = 0; i < sizeof(counters) / sizeof(*counters); i++) {
+		const char *stem = text_format(CGROUP_ROOT "%s/hugetlb.%s%s", cgroup, size,
+					       counters[i]);
+		const char *limit = text_read("%s.max", stem);
+		long long used = atoll(text_read("%s.current", stem) ?: "0");
+
+		if (limit && !text_starts(limit, "max") &&
+		    (atoll(limit) - used) / 1024 < needed_kb + page_kb)
+			return text_format("%s.max allows %lld MB", stem, atoll(limit) >> 20);
+	}
+	return NULL;
+}
+
+/* The tightest limits of the cgroup and of those above it. */
+static void examine_cgroup(struct server_facts *server)
+{
+	char *path = text_format("%s", server->cgroup), *slash;
+
+	while ((slash = strrchr(path, '/'))) {
+		const char *limit = text_read(CGROUP_ROOT "%s/cpu.max", path);
+		double quota, period;
+
+		if (limit && sscanf(limit, "%lf %lf", &quota, &period) == 2 &&
+		    (!server->cpu_quota || quota / period < server->cpu_quota))
+			server->cpu_quota = quota / period;
+		if (!server->hugetlb_limit)
+			server->hugetlb_limit = tight_hugetlb_limit(path, server->shared_kb);
+		*slash = '\0';
+	}
+
+	if (text_starts(server->cgroup, "/system.slice/"))
+		server->unit = cgroup_service(server->cgroup);
+}
+
+static char *link_of(pid_t pid, const char *name)
+{
+	return realpath(text_format("/proc/%d/%s", pid, name), NULL);
+}
+
+static bool has_own_root(pid_t pid)
+{
+	struct stat ours, its;
+
+	return !stat("/", &ours) && !stat(text_format("/proc/%d/root", pid), &its) &&
+	       (ours.st_dev != its.st_dev || ours.st_ino != its.st_ino);
+}
+
+/* How to reach the server, and to restart it. */
+static void examine_setup(struct server_facts *server)
+{
+	const char *status = text_read("/proc/%d/status", server->pid);
+	const char *options = text_read("/proc/%d/cwd/postmaster.opts", server->pid) ?: "";
+	char *lines = text_read("/proc/%d/cwd/postmaster.pid", server->pid);
+	const struct passwd *owner = getpwuid(text_number(status, "Uid:"));
+	const int lines_before_port = 3;
+	struct stat log;
+
+	server->user = owner ? text_format("%s", owner->pw_name) : NULL;
+	server->in_container = has_own_root(server->pid);
+	server->program = link_of(server->pid, "exe");
+	server->data = link_of(server->pid, "cwd");
+	server->log = link_of(server->pid, "fd/2");
+	if (server->log && (stat(server->log, &log) || !S_ISREG(log.st_mode)))
+		server->log = NULL;
+	server->pinned = strstr(options, "huge_page") || strstr(options, "shared_memory_type");
+
+	for (int i = 0; i < lines_before_port; i++)
+		text_next_line(&lines);
+	server->port = atoi(text_next_line(&lines) ?: "0");
+	server->sockets = text_next_line(&lines);
+}
+
+static pid_t postmaster_of(const struct process *list, int count, pid_t pid)
+{
+	struct process process;
+
+	if (!process_get(pid, &process))
+		errx(1, "there is no process %d", pid);
+	if (!is_postgres(&process))
+		errx(1, "process %d is %s, not PostgreSQL; %s", pid, process.name,
+		     "a pid from a container differs on the host, so leave --pid out");
+	if (is_postgres(process_find(list, count, process.parent)))
+		return process.parent;
+	return process.pid;
+}
+
+int servers_examine(pid_t pid, struct server_facts **servers)
+{
+	struct process *list;
+	int count = process_list(&list), found = 0;
+	pid_t only = pid ? postmaster_of(list, count, pid) : 0;
+
+	*servers = calloc(count + 1, sizeof(**servers));
+	if (!*servers)
+		err(1, "calloc");
+
+	for (const struct process *process = list; process < list + count; process++) {
+		struct server_facts *server = &(*servers)[found];
+
+		if (!is_postgres(process) || (only && process->pid != only) ||
+		    is_postgres(process_find(list, count, process->parent)))
+			continue;
+		found++;
+		server->pid = process->pid;
+		server->version = atoi(text_read("/proc/%d/cwd/PG_VERSION", server->pid) ?: "0");
+		for (int i = 0; i < count; i++)
+			server->backends += list[i].parent == server->pid;
+		examine_memory(server);
+		examine_setup(server);
+		server->cgroup = process_cgroup(server->pid);
+		if (server->cgroup)
+			examine_cgroup(server);
+	}
+	return found;
+}
+
+const char *server_as_target(const struct server_facts *server)
+{
+	if (server->unit)
+		return text_format("--unit %s", text_quoted(server->unit));
+	return text_format("--tree %d", server->pid);
+}
