@@ -32,7 +32,7 @@ def names(entries):
     return [entry["name"] for entry in entries]
 
 
-def test_contended_and_helped(run, ctl, shield, state, sweep):
+def test_contended_and_helped(run, ctl, shield, state, sweep, released):
     target = sweep()
     (shield / "mode").write_text("eager")
     before = state()
@@ -45,6 +45,8 @@ def test_contended_and_helped(run, ctl, shield, state, sweep):
 
     tried = ctl(*found["next"].split()[1:], 2)
     assert tried["verdict"] == "helps"
+    released.check("shieldctl profile keys", found)
+    released.check("shieldctl trial keys", tried)
     assert tried["sleeps_per_second"]["change_high"] < 0
     assert state() == before
 

@@ -35,6 +35,7 @@ def test_tracepoints(shield, released):
 def test_shieldctl(run, ctl, shield, released):
     for command in ("status", "stat", "doctor"):
         released.check(f"shieldctl {command} keys", ctl(command))
+    released.check("shieldctl set keys", ctl("set", "mode=grace"))
     released.check("metrics", first_words(run("shieldctl", "metrics").stdout))
 
 
