@@ -3,18 +3,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Iterator, Sequence
 
 from shield_ab.records import Report
-from testbed import products, roots
+from testbed import roots
 from testbed.guest import Guest
 from testbed.lockstep import MAX_CPUS, Model
 from testbed.steps import step
 
 from .ab_runs import Job, shown_reports, simulated
-from .targets import HOLDERS, Target, median, ratio, ratio_target, show_table
+from .targets import Target, median, ratio, ratio_target, show_table
 
 ROUNDS = 5
 SECONDS = 0.12
@@ -26,12 +25,6 @@ LINE_COSTS_NS = (0, 10, 30, 60)
 OTHER_TURNS_NS = (500, 2000)
 FEWER_CPUS = (8, 16, 32, 64)
 
-# Edits to the module, as its file and the replacements in it.
-DESIGNS = {
-    "no-ipi": ("hooks.c", {"(mode == PS_MODE_GRACE && !": "(false && !"}),
-    "debt-at-start": ("fault.c", {
-        "event_ids[] = {": "event_ids[] = { PERF_COUNT_SW_PAGE_FAULTS,"}),
-}
 OTHER_DEFAULTS_US = ((10, 50), (200, 1000))
 # The usual slice and one tick: the longest that it lasts without HRTICK.
 ONE_TICK_MORE_US = 7000
@@ -126,16 +119,9 @@ def scaling(output: Path) -> Iterator[Target]:
     return iter(())
 
 
-def _with_design(name: str, guest: Guest) -> Guest:
-    return replace(guest, module=products.edited_module(guest.kernel,
-                                                        *DESIGNS[name]))
-
-
 def tuning(output: Path) -> Iterator[Target]:
-    """other designs and other defaults, against prefaulting"""
-    arms = "prefault,grace"
-    jobs = [MAIN, *(job(name, arms, _with_design(name, simulated()))
-                    for name in DESIGNS)]
+    """other lengths of a grant and of its cap, against prefaulting"""
+    arms, jobs = "prefault,grace", [MAIN]
     for grace_us, max_us in OTHER_DEFAULTS_US:
         jobs.append(job(f"grace-{grace_us}-{max_us}", arms, ab_options=[
             "--grace-us", str(grace_us), "--max-us", str(max_us)]))
@@ -150,18 +136,8 @@ def tuning(output: Path) -> Iterator[Target]:
 
 
 def hrtick(output: Path) -> Iterator[Target]:
-    """the other designs and a longer slice, under HRTICK"""
-    arms, stock = "eager,grace", simulated("stock-arm64")
-    on = ["--hrtick", "on"]
-    # Five rounds of this design can reach the target by chance.
-    rounds = {"debt-at-start": 4 * ROUNDS}
-    jobs = [job(f"hrtick-{name}", arms, _with_design(name, stock),
-                ab_options=on, rounds=rounds.get(name, ROUNDS))
-            for name in DESIGNS]
-    jobs.append(job("hrtick-slice", arms, stock,
-                    f"--slice-us {ONE_TICK_MORE_US}", on))
-    show_table("under HRTICK", {
-        name: {"grace / eager": ratio(report, "grace", "eager"),
-               "preempted": median(report, "grace", HOLDERS)}
-        for name, report in shown_reports(jobs, output).items()})
+    """grace and eager with a slice of 7 ms, under HRTICK"""
+    shown_reports([job("hrtick-slice", "eager,grace", simulated("stock-arm64"),
+                       f"--slice-us {ONE_TICK_MORE_US}", ["--hrtick", "on"])],
+                  output)
     return iter(())
