@@ -170,8 +170,8 @@ CI = {
     "7.0-debug": _in_guest(
         "the kselftests under lockdep, KASAN and kmemleak",
         Guest(KERNELS["7.0-debug"]),
-        kselftests("interface members model modes ahead trace workload "
-                   "huge_pages stress failslab lockdown")),
+        kselftests("interface members model modes trace workload huge_pages "
+                   "stress failslab lockdown")),
     "hazards": _in_guest(
         "the hazards of mapping ahead, under the same checkers",
         Guest(KERNELS["7.0-debug"]),

@@ -7,7 +7,8 @@
  *
  * Pages that were mapped ahead stay mapped when the shield is switched off, so a
  * window without it can look better than it should, but never worse. Such a
- * window is given longer to settle, and the very first is one without the shield.
+ * window is given longer to settle. The very first is one without the shield, so
+ * that there is a fair one even if those pages outlast all the others.
  */
 #include <err.h>
 #include <math.h>
@@ -35,15 +36,15 @@
 /* A change in backoff sleeps below this share is not worth acting on. */
 #define WORTHWHILE	0.25
 
-#define OUTLASTED \
-	"the contention ended once pages were mapped ahead, and they may outlast a window: " \
-	"take more seconds"
+#define ENDED "the contention ended when pages were first mapped ahead"
+#define CURED ENDED ", while the cause of those faults went on"
+#define OUTLASTED ENDED ", which may be chance: take more seconds"
 
 enum arm { WITHOUT, WITH, NR_ARMS };
 
 struct trial {
 	int nr_pairs;
-	bool mapped_ahead;
+	long long pages_ahead[MOST_PAIRS];	/* mapped in each pair */
 	struct window windows[NR_ARMS * MOST_PAIRS];
 	struct run {
 		const struct window *window;
@@ -112,24 +113,32 @@ static void run_window(struct run *run, struct window *window, enum arm arm, dou
 	*run = (struct run){ window, held_back_us() - before };
 }
 
+static bool mapped_ahead_from(const struct trial *trial, int pair)
+{
+	while (pair < trial->nr_pairs && !trial->pages_ahead[pair])
+		pair++;
+	return pair < trial->nr_pairs;
+}
+
 static void run_pairs(struct trial *trial, int seconds)
 {
-	long long pages_at_start = pages_mapped_ahead();
 	struct window *window = trial->windows;
 	enum arm last = WITHOUT;
 
 	srandom(monotonic_now() * 1e3);
 	for (int pair = 0; pair < trial->nr_pairs; pair++) {
 		int first = pair ? random() % NR_ARMS : WITHOUT;
+		long long pages_before = pages_mapped_ahead();
 
 		for (int turn = 0; turn < NR_ARMS; turn++) {
 			enum arm arm = (first + turn) % NR_ARMS;
-			bool lingers = trial->mapped_ahead && last == WITH && arm == WITHOUT;
+			bool lingers = last == WITH && arm == WITHOUT &&
+				       mapped_ahead_from(trial, 0);
 
 			run_window(&trial->runs[arm][pair], window++, arm,
 				   (double)seconds / (NR_ARMS * trial->nr_pairs),
 				   lingers ? SETTLING_AFTER_MAPPING_AHEAD : SETTLING);
-			trial->mapped_ahead = pages_mapped_ahead() > pages_at_start;
+			trial->pages_ahead[pair] = pages_mapped_ahead() - pages_before;
 			last = arm;
 		}
 	}
@@ -183,9 +192,14 @@ static struct verdict judge(const struct trial *trial)
 		return (struct verdict){ "helps", "it sleeps for spinlocks less with the shield" };
 	if (window_is_contended(&with) && sleeps.change.low > 0 && sleeps.change.mean > margin)
 		return (struct verdict){ "hurts", "it sleeps for spinlocks more with the shield" };
+	if (trial->pages_ahead[0] && window_is_contended(&trial->windows[0]) &&
+	    !window_is_contended(&with)) {
+		/* A pool that had simply filled would leave no sweep to follow. */
+		if (mapped_ahead_from(trial, 2))
+			return (struct verdict){ "helps", CURED };
+		return (struct verdict){ "cannot tell", OUTLASTED };
+	}
 	if (!window_is_contended(&without) && !window_is_contended(&with)) {
-		if (trial->mapped_ahead && window_is_contended(&trial->windows[0]))
-			return (struct verdict){ "cannot tell", OUTLASTED };
 		if (blind)
 			return (struct verdict){ "cannot tell", blind };
 		return (struct verdict){ "no effect", "there was no contention to cure" };
