@@ -7,8 +7,8 @@
  *
  * Pages that were mapped ahead stay mapped when the shield is switched off, so a
  * window without it can look better than it should, but never worse. Such a
- * window is given longer to settle. The very first is one without the shield, so
- * that there is a fair one even if those pages outlast all the others.
+ * window is given longer to settle. Those pages can also outlast every window, so
+ * the pairs follow a baseline, which is taken before anything has been mapped.
  */
 #include <err.h>
 #include <math.h>
@@ -29,6 +29,7 @@
 #define FEWEST_SECONDS	2
 #define MOST_PAIRS	20
 #define SHORTEST_WINDOW	0.1
+#define BASELINE	0.25	/* of the time that the pairs take */
 #define CPU_HZ		199
 /* The start of a window still belongs to the mode before it. */
 #define SETTLING	0.1
@@ -45,11 +46,11 @@ enum arm { WITHOUT, WITH, NR_ARMS };
 struct trial {
 	int nr_pairs;
 	long long pages_ahead[MOST_PAIRS];	/* mapped in each pair */
-	struct window windows[NR_ARMS * MOST_PAIRS];
+	struct window windows[1 + NR_ARMS * MOST_PAIRS];	/* the baseline is the first */
 	struct run {
 		const struct window *window;
 		double held_back_us;	/* summed over the CPUs */
-	} runs[NR_ARMS][MOST_PAIRS];
+	} baseline, runs[NR_ARMS][MOST_PAIRS];
 };
 
 static double length(const struct run *run)
@@ -125,9 +126,10 @@ static void run_pairs(struct trial *trial, int seconds)
 	struct window *window = trial->windows;
 	enum arm last = WITHOUT;
 
+	run_window(&trial->baseline, window++, WITHOUT, BASELINE * seconds, SETTLING);
 	srandom(monotonic_now() * 1e3);
 	for (int pair = 0; pair < trial->nr_pairs; pair++) {
-		int first = pair ? random() % NR_ARMS : WITHOUT;
+		int first = random() % NR_ARMS;
 		long long pages_before = pages_mapped_ahead();
 
 		for (int turn = 0; turn < NR_ARMS; turn++) {
@@ -192,7 +194,7 @@ static struct verdict judge(const struct trial *trial)
 		return (struct verdict){ "helps", "it sleeps for spinlocks less with the shield" };
 	if (window_is_contended(&with) && sleeps.change.low > 0 && sleeps.change.mean > margin)
 		return (struct verdict){ "hurts", "it sleeps for spinlocks more with the shield" };
-	if (trial->pages_ahead[0] && window_is_contended(&trial->windows[0]) &&
+	if (mapped_ahead_from(trial, 0) && window_is_contended(trial->baseline.window) &&
 	    !window_is_contended(&with)) {
 		/* A pool that had simply filled would leave no sweep to follow. */
 		if (mapped_ahead_from(trial, 2))
@@ -273,13 +275,14 @@ int cmd_trial(const struct request *request)
 	const char *options = targets_or_server(request, &targets);
 	struct watch watch = {
 		.targets = &targets, .cpu_hz = CPU_HZ, .windows = trial.windows,
-		.nr_windows = NR_ARMS * trial.nr_pairs
+		.nr_windows = 1 + NR_ARMS * trial.nr_pairs
 	};
 	struct verdict verdict;
 
 	perf_require_root();
 	borrow_module(&targets);
-	warnx("trying the shield on %s for %d s", text_printable(options), seconds);
+	warnx("trying the shield on %s for %.0f s", text_printable(options),
+	      ceil((1 + BASELINE) * seconds));
 	watch_start(&watch, false);
 	run_pairs(&trial, seconds);
 	watch_stop(&watch);
@@ -291,6 +294,7 @@ int cmd_trial(const struct request *request)
 		put_measures(result, &trial);
 	else
 		print_measures(&trial);
+	put_real(result, "baseline_sleeps", sleeps_per_second(&trial.baseline), 1);
 	put_number(result, "pairs", trial.nr_pairs);
 	module_put_settings(result);
 	put_text(result, "verdict", verdict.verdict);
