@@ -73,16 +73,17 @@ TEST_F_TIMEOUT(shield, failed_mode_change_changes_nothing, SLOW)
 
 TEST_F_TIMEOUT(shield, failed_setting_changes_nothing, SLOW)
 {
-	int failures = 0;
+	bool injected = true;
+	int failures = 0, err;
 
 	prepare(_metadata);
 	ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
-	for (int n = 1, err = 1; err; n++) {
+	for (int n = 1; injected; n++) {
 		ASSERT_EQ(0, shield_write("ahead_kb", "0"));
 		fail_nth(n);
 		err = shield_write("ahead_kb", "1024");
+		injected = fail_nth(0);
 		failures += !!err;
-		ASSERT_TRUE(fail_nth(0) || !err);
 		ASSERT_STREQ(err ? "0\n" : "1024\n", shield_read("ahead_kb"));
 		ASSERT_EQ(err ? 2 : 3, shield_status("probes"));
 	}

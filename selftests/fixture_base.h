@@ -33,6 +33,9 @@ static inline void fixture_teardown(struct __test_metadata *_metadata)
 {
 	actors_stop();
 	shield_dir = SHIELD_SYSFS;
+	/* A test that is a member could have an episode open while it reads the counters. */
+	if (!shield_write("pids", "-%d", getpid()))
+		usleep(1000);
 	EXPECT_TRUE(shield_balanced())
 		TH_LOG("%s", shield_read("stats"));
 	/* This waits for the workers, after which each request has had its outcome. */
