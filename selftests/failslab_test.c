@@ -90,18 +90,22 @@ TEST_F_TIMEOUT(shield, failed_setting_changes_nothing, SLOW)
 	EXPECT_GT(failures, 1);
 }
 
+/* Ours is among a fork's last allocations. Their number varies, so one pass can miss it. */
 TEST_F_TIMEOUT(shield, failed_inheritance_is_counted, SLOW)
 {
+	const int last_few = 16;
 	long before = shield_stat("inherit_failed");
-	bool injected = true;
 
 	prepare(_metadata);
 	ASSERT_EQ(0, shield_write("pids", "%d", getpid()));
-	for (int n = 1; injected; n++) {
+	for (int n = 1, passes = 0; passes < 20 && shield_stat("inherit_failed") == before; n++) {
 		fail_nth(n);
 		if (!fork())
 			_exit(0);
-		injected = fail_nth(0);
+		if (!fail_nth(0)) {
+			passes++;
+			n = n > last_few ? n - last_few : 0;
+		}
 		wait(NULL);
 	}
 	EXPECT_GT(shield_stat("inherit_failed"), before);
