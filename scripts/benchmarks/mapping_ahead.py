@@ -94,8 +94,9 @@ def harm(output: Path) -> Iterator[Target]:
 
 def waits(output: Path) -> Iterator[Target]:
     """how often a fault waits for a page that a worker has locked"""
+    # Our own arm64 kernel has no kprobe events.
     show_table("waits for a locked page", stored_figures(
-        output / "folio-waits.json", simulated(), [
+        output / "folio-waits.json", simulated("stock-arm64"), [
             LOAD, "python3 -m benchmarks.in_guest.count_folio_waits "
             f"{many_cpus.WORKLOAD} --duration {many_cpus.SECONDS}"]))
     return iter(())
