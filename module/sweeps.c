@@ -133,6 +133,19 @@ static struct ps_site *find_site(u64 key)
 	return oldest;
 }
 
+static void score_miss(struct ps_site *site, u64 offset)
+{
+	u64 front = READ_ONCE(site->front);
+	unsigned int score = READ_ONCE(site->score);
+
+	if (score < SWEEP_SCORE) {
+		start_afresh(site, offset);
+		return;
+	}
+	WRITE_ONCE(site->turn, offset < front ? front : 0);
+	WRITE_ONCE(site->score, score / 2);
+}
+
 /* Returns the new score, or 0 if this fault is no part of a sweep. */
 static unsigned int score_fault(struct ps_site *site, u64 offset)
 {
@@ -147,12 +160,8 @@ static unsigned int score_fault(struct ps_site *site, u64 offset)
 		score = min(score + 1, HIGHEST_SCORE);
 	} else if (offset <= front && front - offset <= NEAR && score) {
 		score -= offset < front;
-	} else if (score >= SWEEP_SCORE) {
-		WRITE_ONCE(site->turn, offset < front ? front : 0);
-		WRITE_ONCE(site->score, score / 2);
-		return 0;
 	} else {
-		start_afresh(site, offset);
+		score_miss(site, offset);
 		return 0;
 	}
 	WRITE_ONCE(site->score, score);
