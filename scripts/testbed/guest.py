@@ -37,6 +37,9 @@ KERNEL_TROUBLE = re.compile(
     r"|unreferenced object|INFO: task .* blocked|rcu: INFO: |watchdog: BUG)",
     re.M)
 KVM_TRIAL_SECONDS = 15
+# A slow x86 guest can die of an interrupt that comes while this runs, which is
+# long before the job or any module of ours.
+EARLY_BOOT_RACE = " setup_IO_APIC+"
 
 _stopping = threading.Event()
 
@@ -200,5 +203,11 @@ def run(guest: Guest, command: Sequence[str],
            "KVM" if accel == "kvm" else "emulated")
     say(f"booting {guest.kernel.name} (Linux {release}, "
         f"{guest.kernel.arch.machine}) on {guest.cpus} vCPU, {how}")
-    return _boot(guest, accel, job,
-                 [stdout or sys.stdout.buffer, sys.stderr.buffer])
+    sinks = [stdout or sys.stdout.buffer, sys.stderr.buffer]
+    try:
+        return _boot(guest, accel, job, sinks)
+    except Failure as failure:
+        if EARLY_BOOT_RACE not in str(failure):
+            raise
+    say("the kernel died while it set up its interrupts: booting again")
+    return _boot(guest, accel, job, sinks)
