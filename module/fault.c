@@ -234,16 +234,21 @@ static void unhook_cpus(const struct cpumask *cpus)
 
 static void rehook_work_fn(struct work_struct *work)
 {
+	static struct cpumask batch;	/* under ps_lock */
 	int cpu;
 
 	guard(mutex)(&ps_lock);
 	if (!hotplug_state)
 		return;
 
+	cpumask_clear(&batch);
 	for_each_possible_cpu(cpu) {
-		if (!cpumask_test_and_clear_cpu(cpu, &returned_cpus))
-			continue;
-		unhook_cpus(cpumask_of(cpu));
+		if (cpumask_test_and_clear_cpu(cpu, &returned_cpus))
+			cpumask_set_cpu(cpu, &batch);
+	}
+	/* One grace period serves them all. */
+	unhook_cpus(&batch);
+	for_each_cpu(cpu, &batch) {
 		if (hook_cpu(cpu)) {
 			ps_stat_inc(PS_HOOK_FAILED);
 			cpumask_set_cpu(cpu, &returned_cpus);
