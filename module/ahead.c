@@ -32,8 +32,6 @@ struct ps_request {
 	struct mm_struct *mm;	/* pinned by mmgrab() */
 	struct ps_window window;
 	pid_t pid;
-	unsigned long ip;
-	unsigned long address;
 };
 
 /* After CPU hotplug, the timer and the work may run on another CPU. */
@@ -128,7 +126,7 @@ static enum ps_stat serve(struct ps_ahead_cpu *state, struct ps_request *request
 	WRITE_ONCE(state->spent, state->spent + took);
 	ps_stat_add(PS_AHEAD_WORKER_NS, took);
 	ps_stat_add(PS_AHEAD_PAGES, pages);
-	trace_shield_ahead(request->pid, request->ip, request->address, pages);
+	trace_shield_ahead(request->pid, request->window.ip, request->window.address, pages);
 	return outcome;
 }
 
@@ -151,7 +149,8 @@ static enum hrtimer_restart wake_worker(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-static bool enqueue(struct ps_ahead_cpu *state, const struct ps_request *request)
+static bool enqueue(struct ps_ahead_cpu *state, const struct ps_request *request,
+		    unsigned int delay_us)
 {
 	scoped_guard(spinlock, &state->lock) {
 		if (!kfifo_put(&state->queue, *request))
@@ -159,9 +158,34 @@ static bool enqueue(struct ps_ahead_cpu *state, const struct ps_request *request
 		mmgrab(request->mm);
 	}
 	if (!hrtimer_is_queued(&state->timer))
-		hrtimer_start(&state->timer, us_to_ktime(READ_ONCE(ps_settings.grace_us)),
-			      HRTIMER_MODE_REL_PINNED_HARD);
+		hrtimer_start(&state->timer, us_to_ktime(delay_us), HRTIMER_MODE_REL_PINNED_HARD);
 	return true;
+}
+
+/* Returns whether the running member's request is now in this CPU's queue. */
+static bool ask_for(const struct ps_window *window, unsigned int delay_us)
+{
+	struct ps_request request = { .mm = current->mm, .window = *window, .pid = current->pid };
+	struct ps_ahead_cpu *state = this_cpu_ptr(ahead_cpus);
+
+	lockdep_assert_preemption_disabled();
+
+	ps_stat_inc(PS_AHEAD_REQUESTS);
+	if (time_before(READ_ONCE(last_request), jiffies))
+		WRITE_ONCE(last_request, jiffies);
+	earn(state, true);
+	if (!in_credit(state))
+		finish(&request, PS_AHEAD_DROPPED_BUDGET);
+	else if (!enqueue(state, &request, delay_us))
+		finish(&request, PS_AHEAD_DROPPED_QUEUE);
+	else
+		return true;
+	return false;
+}
+
+static unsigned long most_bytes(void)
+{
+	return READ_ONCE(ps_active_ahead_kb) * (unsigned long)SZ_1K;
 }
 
 /**
@@ -174,32 +198,32 @@ static bool enqueue(struct ps_ahead_cpu *state, const struct ps_request *request
  */
 bool ps_ahead_fault(unsigned long ip, unsigned long address)
 {
-	struct ps_request request = {
-		.mm = current->mm, .pid = current->pid, .ip = ip, .address = address,
-	};
-	unsigned long most = READ_ONCE(ps_active_ahead_kb) * (unsigned long)SZ_1K;
-	struct ps_ahead_cpu *state = this_cpu_ptr(ahead_cpus);
+	struct ps_window window = { .ip = ip, .address = address };
+	unsigned long most = most_bytes();
 	enum ps_finding found;
-
-	lockdep_assert_preemption_disabled();
 
 	if (!most)
 		return false;
-	found = ps_sweeps_fault(ip, address, most, &request.window);
+	found = ps_sweeps_fault(most, &window);
 	if (found != PS_FOUND_WINDOW)
 		return found == PS_FOUND_STEP;
+	return ask_for(&window, READ_ONCE(ps_settings.grace_us));
+}
 
-	ps_stat_inc(PS_AHEAD_REQUESTS);
-	if (time_before(READ_ONCE(last_request), jiffies))
-		WRITE_ONCE(last_request, jiffies);
-	earn(state, true);
-	if (!in_credit(state))
-		finish(&request, PS_AHEAD_DROPPED_BUDGET);
-	else if (!enqueue(state, &request))
-		finish(&request, PS_AHEAD_DROPPED_QUEUE);
-	else
-		return true;
-	return false;
+/**
+ * ps_ahead_join() - ask for the running member's first window in a crowded sweep
+ *
+ * The member has not come to that sweep's lock, so the worker need not wait.
+ *
+ * Context: At the end of schedule(), with preemption off. Not in an interrupt.
+ */
+void ps_ahead_join(void)
+{
+	unsigned long most = most_bytes();
+	struct ps_window window;
+
+	if (most && ps_ahead_has_sweep() && ps_sweeps_join(most, &window))
+		ask_for(&window, 0);
 }
 
 /**
@@ -216,7 +240,7 @@ bool ps_ahead_has_sweep(void)
 /**
  * ps_ahead_drain() - drop the requests that wait, and wait for those under way
  *
- * A fault reads ps_active_ahead_kb with preemption off, so after a grace period
+ * A member reads ps_active_ahead_kb with preemption off, so after a grace period
  * none can add a request.
  *
  * Context: Process context, after ps_active_ahead_kb has become 0. May sleep.

@@ -22,12 +22,17 @@
  * started may be about to exit. A window is cut short by up to half, at random,
  * so that a crowd does not reach the ends of its windows all at once.
  *
+ * Even that first fault is one too many where a holder can be preempted in spite
+ * of a grant. So a member that gets a CPU while a sweep is crowded joins it at
+ * once, if it has the object at the same address as the others, as after fork().
+ * Should it never come to the sweep, that one window is all that it gets.
+ *
  * A sweep that jumps back and starts again is a ring, such as a log's buffer.
  * Each process visits it at scattered places, where windows are of no use, but
  * in time it comes to every page. So a ring that fits in ahead_kb is mapped
  * whole, once, into each process that faults there and is not new.
  *
- * Both tables are hints. They hold no reference and take no lock, and a race or
+ * The tables are hints. They hold no reference and take no lock, and a race or
  * a collision costs a fault or one needless window. populate.c trusts none of it.
  */
 #include <linux/file.h>
@@ -49,6 +54,8 @@
 #define CROWDED_PACE	SZ_1K
 /* The age at which a process no longer counts as new. */
 #define GROWN_UP_NS	(100 * NSEC_PER_MSEC)
+/* A crowd can be joined for this long after its last fault. */
+#define CROWD_LINGERS	(HZ / 10)
 
 #define SET_BITS	8
 #define SITES_PER_SET	4
@@ -64,7 +71,7 @@ struct ps_site {
 	u64 origin;		/* where the front started */
 	u64 front;
 	u64 reach;		/* the furthest end of a window: faults resume there */
-	u64 turn;		/* where the front was when a sweep last jumped back */
+	u64 lap_end;		/* where the front was when a sweep last jumped back */
 	u64 ring_start;
 	u64 ring_end;		/* 0: it is no ring */
 };
@@ -77,6 +84,13 @@ struct ps_follower {
 
 static struct ps_site sites[1 << SET_BITS][SITES_PER_SET];
 static struct ps_follower followers[NR_FOLLOWERS];
+
+/* The last fault that got a window in a crowded sweep. */
+static struct {
+	struct ps_site *site;
+	unsigned long ip;
+	unsigned long address;
+} crowd ____cacheline_aligned;
 
 static u64 offset_in_object(struct vm_area_struct *vma, unsigned long address)
 {
@@ -114,7 +128,7 @@ static void claim_site(struct ps_site *site, u64 key, u32 generation, u64 offset
 {
 	WRITE_ONCE(site->key, key);
 	WRITE_ONCE(site->generation, generation);
-	WRITE_ONCE(site->turn, 0);
+	WRITE_ONCE(site->lap_end, 0);
 	WRITE_ONCE(site->ring_end, 0);
 	start_afresh(site, offset);
 }
@@ -142,7 +156,7 @@ static void score_miss(struct ps_site *site, u64 offset)
 		start_afresh(site, offset);
 		return;
 	}
-	WRITE_ONCE(site->turn, offset < front ? front : 0);
+	WRITE_ONCE(site->lap_end, offset < front ? front : 0);
 	WRITE_ONCE(site->score, score / 2);
 }
 
@@ -168,20 +182,30 @@ static unsigned int score_fault(struct ps_site *site, u64 offset)
 	return score;
 }
 
-/* The site is a sweep, and so a ring if it has started again below its last turn. */
+/* The site is a sweep, and so a ring if it has started again below the end of a lap. */
 static void note_ring(struct ps_site *site)
 {
-	u64 origin = READ_ONCE(site->origin), turn = READ_ONCE(site->turn);
+	u64 origin = READ_ONCE(site->origin), lap_end = READ_ONCE(site->lap_end);
 
-	if (turn > origin && READ_ONCE(site->front) < turn && !READ_ONCE(site->ring_end)) {
+	if (lap_end > origin && READ_ONCE(site->front) < lap_end && !READ_ONCE(site->ring_end)) {
 		WRITE_ONCE(site->ring_start, origin);
-		WRITE_ONCE(site->ring_end, ALIGN(turn + 1, PAGE_SIZE));
+		WRITE_ONCE(site->ring_end, ALIGN(lap_end + 1, PAGE_SIZE));
 	}
 }
 
 static u64 age_ns(void)
 {
 	return ktime_get_ns() - current->group_leader->start_time;
+}
+
+static bool is_crowded(const struct ps_site *site)
+{
+	return READ_ONCE(site->score) >= SWEEP_SCORE && READ_ONCE(site->pace) < CROWDED_PACE;
+}
+
+static unsigned long first_window(const struct ps_site *site, unsigned long most)
+{
+	return is_crowded(site) ? min(most, LONGEST) * min(age_ns(), GROWN_UP_NS) / GROWN_UP_NS : 0;
 }
 
 /* Followers of one thing with neighbouring pids never collide. */
@@ -218,12 +242,12 @@ static bool follow_ring(struct ps_site *site, u64 offset, unsigned long most,
 	return true;
 }
 
-static bool follow_sweep(struct ps_site *site, u64 offset, unsigned long most,
+static bool follow_sweep(struct ps_site *site, u64 start, unsigned long most,
 			 struct ps_window *window, struct ps_span *span)
 {
-	u64 start = ALIGN(offset + 1, PAGE_SIZE), end;
 	struct ps_follower *follower;
 	unsigned long size;
+	u64 end;
 	u32 tag;
 
 	most = min(most, LONGEST);
@@ -232,8 +256,7 @@ static bool follow_sweep(struct ps_site *site, u64 offset, unsigned long most,
 	end = READ_ONCE(follower->end);
 
 	if (READ_ONCE(follower->tag) != tag)
-		size = READ_ONCE(site->pace) >= CROWDED_PACE ? 0 :
-		       most * min(age_ns(), GROWN_UP_NS) / GROWN_UP_NS;
+		size = first_window(site, most);
 	else if (start < end && end - start <= size)
 		return false;
 	else if (start >= end && start - end <= max(size / 2, NEAR))
@@ -270,12 +293,25 @@ static bool span_to_range(const struct ps_span *span, struct vm_area_struct *vma
 	return start < end;
 }
 
+/* Returns the area at @address if pages may be mapped into it, and notes its object. */
+static struct vm_area_struct *find_area(unsigned long address, struct ps_range *range)
+{
+	struct vm_area_struct *vma = vma_lookup(current->mm, address);
+	struct file *file;
+
+	if (!vma || !ps_flags_allow_ahead(READ_ONCE(vma->vm_flags)))
+		return NULL;
+	file = READ_ONCE(vma->vm_file);
+	if (!file)
+		return NULL;
+	range->object = READ_ONCE(file->f_mapping);
+	return vma;
+}
+
 /**
  * ps_sweeps_fault() - learn from a member's fault, and choose its window
- * @ip: the user instruction that faulted
- * @address: the address that it touched
  * @most: ahead_kb, in bytes
- * @window: filled in for PS_FOUND_WINDOW
+ * @window: has the fault's ip and address. The rest is filled in for PS_FOUND_WINDOW.
  *
  * The fault may have dropped its locks, so another thread can unmap the area.
  * Areas and files are type-safe under RCU: what we read may be stale, no worse.
@@ -283,29 +319,23 @@ static bool span_to_range(const struct ps_span *span, struct vm_area_struct *vma
  * Context: The faulting task, with preemption off.
  * Return: What the fault has shown.
  */
-enum ps_finding ps_sweeps_fault(unsigned long ip, unsigned long address, unsigned long most,
-				struct ps_window *window)
+enum ps_finding ps_sweeps_fault(unsigned long most, struct ps_window *window)
 {
 	struct ps_range *range = &window->range;
 	struct vm_area_struct *vma;
 	struct ps_site *site;
 	struct ps_span span;
 	unsigned int score;
-	struct file *file;
 	u64 key, offset;
 	u32 generation;
 
 	guard(rcu)();
-	vma = vma_lookup(current->mm, address);
-	if (!vma || !ps_flags_allow_ahead(READ_ONCE(vma->vm_flags)))
+	vma = find_area(window->address, range);
+	if (!vma)
 		return PS_FOUND_NOTHING;
-	file = READ_ONCE(vma->vm_file);
-	if (!file)
-		return PS_FOUND_NOTHING;
-	range->object = READ_ONCE(file->f_mapping);
-	offset = offset_in_object(vma, address);
+	offset = offset_in_object(vma, window->address);
 
-	key = site_key(range->object, ip);
+	key = site_key(range->object, window->ip);
 	site = find_site(key);
 	if (READ_ONCE(site->key) != key) {
 		generation = object_generation(vma);
@@ -321,7 +351,7 @@ enum ps_finding ps_sweeps_fault(unsigned long ip, unsigned long address, unsigne
 	if (!follow_ring(site, offset, most, window, &span)) {
 		if (score < SWEEP_SCORE)
 			return score ? PS_FOUND_STEP : PS_FOUND_NOTHING;
-		if (!follow_sweep(site, offset, most, window, &span))
+		if (!follow_sweep(site, ALIGN(offset + 1, PAGE_SIZE), most, window, &span))
 			return PS_FOUND_NOTHING;
 	}
 
@@ -331,7 +361,44 @@ enum ps_finding ps_sweeps_fault(unsigned long ip, unsigned long address, unsigne
 		claim_site(site, generation ? key : 0, generation, offset);
 		return PS_FOUND_NOTHING;
 	}
+	if (is_crowded(site) && !READ_ONCE(site->ring_end)) {
+		WRITE_ONCE(crowd.site, site);
+		WRITE_ONCE(crowd.ip, window->ip);
+		WRITE_ONCE(crowd.address, window->address);
+	}
 	return span_to_range(&span, vma, range) ? PS_FOUND_WINDOW : PS_FOUND_NOTHING;
+}
+
+/**
+ * ps_sweeps_join() - choose a first window for a member that has not faulted yet
+ * @most: ahead_kb, in bytes
+ * @window: filled in if there is one
+ *
+ * Context: The member, at the end of schedule(), so anywhere in a system call.
+ * Return: Whether there is one.
+ */
+bool ps_sweeps_join(unsigned long most, struct ps_window *window)
+{
+	struct ps_site *site = READ_ONCE(crowd.site);
+	struct ps_follower *follower;
+	struct vm_area_struct *vma;
+	struct ps_span span;
+	u32 tag;
+
+	if (!site || time_after(jiffies, READ_ONCE(site->used) + CROWD_LINGERS) || !current->mm)
+		return false;
+	follower = find_follower(READ_ONCE(site->key), &tag);
+	if (READ_ONCE(follower->tag) == tag || first_window(site, most) < min(most, NEAR))
+		return false;
+
+	window->ip = READ_ONCE(crowd.ip);
+	window->address = READ_ONCE(crowd.address);
+	guard(rcu)();
+	vma = find_area(window->address, &window->range);
+	return vma && object_generation(vma) == READ_ONCE(site->generation) &&
+	       follow_sweep(site, ALIGN_DOWN(READ_ONCE(site->front), PAGE_SIZE), most, window,
+			    &span) &&
+	       span_to_range(&span, vma, &window->range);
 }
 
 /**

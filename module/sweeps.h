@@ -6,6 +6,8 @@
 
 /* What to map ahead of one fault. */
 struct ps_window {
+	unsigned long ip;	/* the user instruction that faulted */
+	unsigned long address;	/* what it touched */
 	struct ps_range range;
 	struct ps_follower *follower;
 	bool is_ring;
@@ -17,8 +19,8 @@ enum ps_finding {
 	PS_FOUND_WINDOW,
 };
 
-enum ps_finding ps_sweeps_fault(unsigned long ip, unsigned long address, unsigned long most,
-				struct ps_window *window);
+enum ps_finding ps_sweeps_fault(unsigned long most, struct ps_window *window);
+bool ps_sweeps_join(unsigned long most, struct ps_window *window);
 void ps_sweeps_dropped(const struct ps_window *window);
 
 #endif

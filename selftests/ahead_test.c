@@ -5,7 +5,10 @@
 
 #define LARGE	(32 * MB)
 #define SMALL	(4 * MB)
-#define CROWD	24
+/* Up to 20 faults pass before a sweep is noticed at an address that an older object had. */
+#define CROWD	48
+/* Longer than a process counts as new, and than a crowd can be joined after its last fault. */
+#define PAUSE_US 120000
 
 static void join(struct __test_metadata *_metadata)
 {
@@ -209,15 +212,55 @@ TEST_F_TIMEOUT(shield, crowd_is_served_at_its_first_fault, SLOW)
 			take_an_item(&segment, i, turns[i][0]);
 		ASSERT_EQ(0, cgroup_write(TEST_CGROUP, "cgroup.procs", pid));
 	}
-	/* A process that has only just started gets less. */
-	usleep(100000);
 	for (int i = 0; i < CROWD; i++) {
+		usleep(PAUSE_US);
 		ASSERT_EQ(1, write(turns[i][1], "", 1));
 		wait(&status);
 		ASSERT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) < 2);
 		served += WEXITSTATUS(status);
 	}
 	EXPECT_GE(served, CROWD / 2);
+}
+
+/* One process that faults at every item looks like a crowd that faults once each. */
+static void crowd_forever(const struct segment *segment)
+{
+	usleep(PAUSE_US);
+	for (size_t at = 0; at < segment->size; at += 64) {
+		sweep_slowly(segment->base + at, 1, STEP);
+		segment_unmap_pages(segment);
+	}
+	_exit(1);
+}
+
+/* Wake up again and again, touching nothing, and return whether a window arrives. */
+static bool gets_a_window_within(const struct segment *segment, double seconds)
+{
+	for (double end = seconds_now() + seconds; seconds_now() < end; usleep(1000)) {
+		if (bytes_mapped(segment->base, segment->size) >= 512 * KB)
+			return true;
+	}
+	return false;
+}
+
+TEST_F_TIMEOUT(shield, member_joins_a_crowd_once_and_before_it_faults, SLOW)
+{
+	struct segment segment = segment_filled(SHM_ANONYMOUS, SMALL);
+	pid_t crowd;
+
+	pin_to(self->cpu);
+	crowd = actor_fork();
+	if (!crowd)
+		crowd_forever(&segment);
+	ASSERT_EQ(0, shield_write("pids", "%d", crowd));
+	ASSERT_TRUE(shield_stat_grows("ahead_served", 1));
+	EXPECT_FALSE(gets_a_window_within(&segment, 0.5));
+
+	join(_metadata);
+	ASSERT_TRUE(gets_a_window_within(&segment, SLOW / 3));
+	let_workers_finish();
+	segment_unmap_pages(&segment);
+	EXPECT_FALSE(gets_a_window_within(&segment, 0.5));
 }
 
 /* Faults that show nothing end the watching, which must begin again by itself. */
