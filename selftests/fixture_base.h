@@ -28,7 +28,7 @@ static inline void fixture_setup(struct __test_metadata *_metadata)
 	ASSERT_EQ(0, cgroup_make(TEST_CGROUP));
 }
 
-/* The oracle for lost reschedules: whatever the test did, every episode ended. */
+/* By the module's own books, every episode has ended. latency_test has an outside witness. */
 static inline void fixture_teardown(struct __test_metadata *_metadata)
 {
 	actors_stop();

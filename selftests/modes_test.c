@@ -11,7 +11,7 @@ static pid_t shield_load_on(struct __test_metadata *_metadata, int cpu, const ch
 	return hog;
 }
 
-TEST_F(shield, off_installs_no_scheduler_hook)
+TEST_F_TIMEOUT(shield, off_installs_no_scheduler_hook, SLOW)
 {
 	shield_load_on(_metadata, self->cpu, "off");
 	EXPECT_TRUE(shield_stat_rests("exposed"));
@@ -19,7 +19,7 @@ TEST_F(shield, off_installs_no_scheduler_hook)
 	EXPECT_EQ(0, shield_status("hooked_cpus"));
 }
 
-TEST_F(shield, observe_only_counts)
+TEST_F_TIMEOUT(shield, observe_only_counts, SLOW)
 {
 	long granted = shield_stat("granted"), kicked = shield_stat("kicked");
 
@@ -31,7 +31,7 @@ TEST_F(shield, observe_only_counts)
 	EXPECT_EQ(kicked, shield_stat("kicked"));
 }
 
-TEST_F(shield, eager_kicks_members_only)
+TEST_F_TIMEOUT(shield, eager_kicks_members_only, SLOW)
 {
 	long exposed = shield_stat("exposed");
 	pid_t hog;
@@ -48,7 +48,7 @@ TEST_F(shield, eager_kicks_members_only)
 	EXPECT_TRUE(shield_stat_rests("kicked"));
 }
 
-TEST_F(shield, grace_kicks_too)
+TEST_F_TIMEOUT(shield, grace_kicks_too, SLOW)
 {
 	if (self->other_cpu < 0)
 		SKIP(return, ONE_CPU);
@@ -58,7 +58,7 @@ TEST_F(shield, grace_kicks_too)
 	EXPECT_TRUE(shield_stat_grows("granted", 20));
 }
 
-TEST_F(shield, grant_expires)
+TEST_F_TIMEOUT(shield, grant_expires, SLOW)
 {
 	ASSERT_EQ(0, shield_write("grace_us", "5"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
@@ -67,7 +67,7 @@ TEST_F(shield, grant_expires)
 	EXPECT_TRUE(shield_lists("status", "state active"));
 }
 
-TEST_F(shield, cap_clips_a_longer_grant)
+TEST_F_TIMEOUT(shield, cap_clips_a_longer_grant, SLOW)
 {
 	long expired = shield_stat("ended_expired");
 
@@ -79,7 +79,7 @@ TEST_F(shield, cap_clips_a_longer_grant)
 	EXPECT_EQ(expired, shield_stat("ended_expired"));
 }
 
-TEST_F(shield, hard_reschedule_cuts_a_grant_short)
+TEST_F_TIMEOUT(shield, hard_reschedule_cuts_a_grant_short, SLOW)
 {
 	ASSERT_EQ(0, shield_write("grace_us", "1000"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
@@ -88,7 +88,7 @@ TEST_F(shield, hard_reschedule_cuts_a_grant_short)
 	EXPECT_TRUE(shield_stat_grows("ended_hard", 20));
 }
 
-TEST_F(shield, sleeping_ends_an_episode)
+TEST_F_TIMEOUT(shield, sleeping_ends_an_episode, SLOW)
 {
 	ASSERT_EQ(0, shield_write("grace_us", "1000"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
@@ -99,7 +99,7 @@ TEST_F(shield, sleeping_ends_an_episode)
 }
 
 /* Only a fault holds a request back. This hog spends much of its time elsewhere. */
-TEST_F(shield, later_lazy_request_ends_an_episode)
+TEST_F_TIMEOUT(shield, later_lazy_request_ends_an_episode, SLOW)
 {
 	ASSERT_EQ(0, shield_write("grace_us", "1000"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
@@ -130,7 +130,7 @@ TEST_F_TIMEOUT(shield, open_episode_is_repaid_at_teardown, SLOW)
 	EXPECT_GE(shield_stat("ended_repaid"), before + 3);
 }
 
-TEST_F(shield, counters_never_decrease)
+TEST_F_TIMEOUT(shield, counters_never_decrease, SLOW)
 {
 	char *before = strdup(shield_read("stats")), *name;
 

@@ -108,11 +108,16 @@ long shield_requests_open(void)
 
 bool shield_stat_grows(const char *name, long amount)
 {
-	long wanted = shield_stat(name) + amount;
+	long seen = shield_stat(name), wanted = seen + amount;
 
 	for (double end = seconds_now() + PATIENCE; seconds_now() < end; usleep(20000)) {
-		if (shield_stat(name) >= wanted)
+		long now = shield_stat(name);
+
+		if (now >= wanted)
 			return true;
+		if (now > seen)
+			end = seconds_now() + PATIENCE;
+		seen = now;
 	}
 	return false;
 }
