@@ -27,3 +27,22 @@ groups:
           or increase(preempt_shield_hook_failed_total[10m]) > 0
         annotations:
           summary: Some processes or CPUs could not be shielded.
+      - alert: PreemptShieldUncovered
+        expr: preempt_shield_uncovered > 0
+        for: 10m
+        annotations:
+          summary: '{{ $labels.name }} is not shielded. "shieldctl status" says what to run.'
+      - alert: PreemptShieldOutdated
+        expr: preempt_shield_outdated == 1
+        for: 1d
+        annotations:
+          summary: The loaded module is not the installed one. Run "shieldctl reload".
+      - alert: PreemptShieldLongSliceLeft
+        expr: preempt_shield_long_slices > 0 and preempt_shield_loaded == 0
+        for: 10m
+        annotations:
+          summary: The long slice has outlasted the module. "shieldctl mode off" takes it back.
+      - alert: PreemptShieldMetricsStale
+        expr: time() - node_textfile_mtime_seconds{file=~".*preempt_shield.prom"} > 600
+        annotations:
+          summary: preempt-shield-metrics.timer has stopped writing.

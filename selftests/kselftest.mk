@@ -10,8 +10,8 @@ TEST_GEN_FILES := $(filter-out $(TEST_GEN_PROGS),$(basename $(wildcard *_test.c)
 harness := $(if $(KSRC),$(KSRC)/tools/testing/selftests,stand_in)
 
 # Programs from elsewhere in the project that use lib/. The RFC's own selftest
-# is built when TESTS names it, and the benchmarks' programs when GUEST_PROGRAMS does.
-vpath %.c $(top)/scripts/rfc $(top)/scripts/benchmarks/in_guest
+# is built when TESTS names it, and the others when GUEST_PROGRAMS does.
+vpath %.c $(top)/scripts/rfc $(top)/scripts/benchmarks/in_guest tools/guest
 TEST_GEN_FILES += $(GUEST_PROGRAMS)
 
 CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -I. -isystem $(harness)
@@ -28,8 +28,11 @@ OVERRIDE_TARGETS := 1
 include $(harness)/lib.mk
 include $(top)/userspace/programs.mk
 
-headers := $(wildcard *.h lib/*.h stand_in/*.h) kselftest.mk $(top)/module/settings.h
-library := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c) $(if $(KSRC),,stand_in/harness.c))
+headers := $(wildcard *.h lib/*.h stand_in/*.h $(top)/userspace/lock/*.h) kselftest.mk \
+	$(top)/module/settings.h
+vpath %.c $(top)/userspace/lock
+library := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c) lock.c debts.c \
+	$(if $(KSRC),,stand_in/harness.c))
 .SECONDARY: $(library)
 
 # After clocksweep, whose rule says so if there is no compiler.
@@ -44,3 +47,8 @@ $(OUTPUT)/clocksweep: $(PS_BUILD)/bin/clocksweep
 $(OUTPUT)/%: %.c $(library) $(headers)
 	$(call msg,CC,,$@)
 	$(Q)$(LINK.c) -o $@ $< $(library)
+
+$(OUTPUT)/waiter_stripped: LDFLAGS += -s -Wl,--eh-frame-hdr
+$(OUTPUT)/waiter_static $(OUTPUT)/waiter_stripped: waiter.c $(headers)
+	$(call msg,CC,,$@)
+	$(Q)$(LINK.c) -static -o $@ $<

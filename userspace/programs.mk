@@ -21,7 +21,8 @@ $(PS_BUILD)/bin/clocksweep: $(call sources,clocksweep)
 	@$(need) compiler $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 	$(link) -Wl,-z,now
 
-$(PS_BUILD)/bin/shieldctl: $(call sources,shieldctl) $(top)/module/settings.h
+$(PS_BUILD)/bin/shieldctl: $(call sources,shieldctl) $(call sources,lock) $(top)/module/settings.h \
+		$(top)/userspace/spin_functions.h
 	@$(need) compiler $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 	@LIBS="$(JSON_LIBS)" $(need) json-c $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(JSON_CFLAGS)
 	$(link) -iquote $(top)/userspace/shieldctl $(JSON_CFLAGS) $(JSON_LIBS) -lm

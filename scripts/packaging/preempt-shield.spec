@@ -37,8 +37,8 @@ dkms install --force %{name}/%{version} ||
 
 %preun
 if [ "$1" -eq 0 ]; then
-  shieldctl disable --all || :
-  [ ! -d /sys/module/preempt_shield ] || rmmod preempt_shield || :
+  %{_prefix}/libexec/preempt_shield/stand-down %{_bindir}/shieldctl
+  rm -f /etc/modprobe.d/zz-preempt_shield.conf
 fi
 dkms remove --all %{name}/%{version} || :
 find %{_prefix}/lib/preempt_shield -name __pycache__ -prune -exec rm -rf {} + || :
@@ -50,6 +50,7 @@ find %{_prefix}/lib/preempt_shield -name __pycache__ -prune -exec rm -rf {} + ||
 %{_bindir}/shield-ab
 %{_prefix}/lib/preempt_shield
 %{_prefix}/libexec/preempt_shield
+%{_prefix}/lib/systemd/system/preempt-shield-metrics.*
 %{_datadir}/bash-completion/completions/shieldctl
 %doc %{_datadir}/doc/%{name}
 %{_mandir}/man1/clocksweep.1*

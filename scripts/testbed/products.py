@@ -16,7 +16,8 @@ from .kernels import Kernel
 from .steps import step
 
 # A guest has no compiler, so these are built beside the selftests.
-GUEST_PROGRAMS = "cost_bench hog_bench random_bench wait_bench lazy_fault_test"
+GUEST_PROGRAMS = ("cost_bench hog_bench random_bench wait_bench "
+                  "lazy_fault_test waiter_static waiter_stripped")
 
 
 def module(kernel: Kernel, source: Path = cache.PROJECT,

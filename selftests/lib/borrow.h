@@ -4,7 +4,7 @@
 #define SELFTESTS_BORROW_H
 
 /*
- * Wait for any other run, undo what a killed one left, and exit with the reason
+ * Wait for the lock, undo what a killed one left, and exit with the reason
  * if the tests should not run here.
  */
 void borrow_prepare(void);

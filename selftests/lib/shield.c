@@ -184,15 +184,18 @@ static int remove_folder(const char *path, const struct stat *st, int type, stru
 	return 0;
 }
 
-/* No members, the defaults, and nothing left of an earlier test. */
-void shield_reset(void)
+void shield_clean_up(void)
 {
 	knobs_restore();
 	cgroup_write(TEST_CGROUP, "cgroup.kill", 1);
 	nftw(CGROUP_ROOT TEST_CGROUP, remove_folder, 16, FTW_DEPTH);
 	if (access(SHIELD_SYSFS, F_OK))
 		shield_load("");
+}
 
+void shield_reset(void)
+{
+	shield_clean_up();
 	shield_dir = SHIELD_SYSFS;
 	if (shield_write("pids", "clear") || shield_write("cgroups", "clear") ||
 	    shield_write("mode", "grace"))

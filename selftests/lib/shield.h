@@ -41,6 +41,9 @@ bool shield_status_becomes(const char *name, long value);
 
 int shield_load(const char *parameters);
 int shield_unload(void);
+/* Undo what a test did to the machine: its knobs, its cgroups, an unloading. */
+void shield_clean_up(void);
+/* That, and no members, and the default settings. */
 void shield_reset(void);
 
 /* @path is as the module takes it. All return a negative errno. */

@@ -2,27 +2,28 @@
 """Change the machine's settings so that even a kill cannot make it last.
 
 Each change is first written to a journal in /run, which a reboot clears along
-with the settings. Whoever starts next undoes what it finds there.
+with the settings. The next run undoes what it finds there. Changes to the
+module are debts instead, which any command pays: see module_lock.
 """
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import json
+import os
 import shutil
 import time
 from pathlib import Path
 from typing import Iterator, Literal, NamedTuple
 
-from . import machine
+from . import machine, module_lock
 from .cli import Failure
 
 STATE = Path("/run/preempt_shield-ab")
 JOURNAL = STATE / "journal.json"
 EMPTYING_SECONDS = 120
 
-Action = Literal["write", "remove", "kill"]
+Action = Literal["write", "remove", "kill", "pay"]
 
 _held = False
 
@@ -50,16 +51,21 @@ def _save(entries: list[Undo]) -> None:
 
 
 def will_undo(action: Action, path: Path, value: str = "") -> None:
-    """Promise to write value to a file, remove a folder or kill a cgroup."""
+    """Promise to write to a file, remove a folder, kill a cgroup or pay."""
     _save([*_entries(), Undo(action, str(path), value)])
 
 
 def put(path: Path, value: str, undo: str | None = None) -> None:
     old = machine.chosen(path) if undo is None else undo
-    if old != value:
+    if old == value:
+        return
+    if path.parent == machine.SHIELD:
+        module_lock.note_debt(path.name, old)
+        will_undo("pay", module_lock.DEBTS)
+    else:
         will_undo("write", path, old)
-        with open(path, "r+b", buffering=0) as file:
-            file.write(value.encode())
+    with open(path, "r+b", buffering=0) as file:
+        file.write(value.encode())
 
 
 def put_feature(name: str, on: bool) -> None:
@@ -83,13 +89,17 @@ def _undo(action: Action, path: Path, value: str) -> None:
         path.write_text(value)
     elif action == "remove":
         shutil.rmtree(path)
+    elif action == "pay":
+        module_lock.pay_debts()
     else:
         (path / "cgroup.kill").write_text("1")
         deadline = time.monotonic() + EMPTYING_SECONDS
         while ("populated 1" in machine.read(path / "cgroup.events") and
                time.monotonic() < deadline):
             time.sleep(0.05)
-        path.rmdir()
+        # The server may have made cgroups of its own.
+        for folder, _, _ in os.walk(path, topdown=False):
+            os.rmdir(folder)
 
 
 def restore(keep: int = 0) -> None:
@@ -122,12 +132,8 @@ def scope() -> Iterator[None]:
 def exclusive() -> Iterator[None]:
     """Be the only run on this machine, and clean up after a killed one."""
     global _held
-    STATE.mkdir(mode=0o700, exist_ok=True)
-    with open(STATE / "lock", "w") as lock:
-        try:
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            raise Failure("another ab run is using this machine") from None
+    with module_lock.borrowed():
+        STATE.mkdir(mode=0o700, exist_ok=True)
         _held = True
         restore()
         with scope():

@@ -32,6 +32,7 @@ enum option_flag {
 	OPT_JSON		= 1 << 15,
 	OPT_KEEP		= 1 << 16,
 	OPT_LONG_SLICE		= 1 << 17,
+	OPT_COUNTER		= 1 << 18,
 	OPT_TARGETS		= OPT_PID | OPT_TREE | OPT_CGROUP | OPT_UNIT,
 };
 
@@ -55,8 +56,10 @@ static const struct command {
 		.about = "Say whether a live program sleeps for spinlocks, changing no scheduling",
 	}, {
 		"trial", cmd_trial,
-		.options = OPT_TARGETS | OPT_FORCE | OPT_JSON, .max_args = 1,
-		.synopsis = "[" TARGETS "] [SECONDS] [--force] [--json]",
+		.options = OPT_TARGETS | OPT_COUNTER | OPT_LONG_SLICE | OPT_FORCE | OPT_JSON,
+		.max_args = 1,
+		.synopsis = "[" TARGETS "] [SECONDS] [--counter COMMAND] [--long-slice] [--force] "
+			    "[--json]",
 		.about = "Say whether the shield helps a live program, by turning it on and off",
 	}, {
 		"enable", cmd_enable,
@@ -95,6 +98,10 @@ static const struct command {
 		.synopsis = "NAME=VALUE... [--keep] [--json]",
 		.about = "Change the mode or a setting; with --keep, after a reboot too",
 	}, {
+		"reload", cmd_reload,
+		.synopsis = "",
+		.about = "Load the installed module, keeping the members and the settings",
+	}, {
 		"status", cmd_status,
 		.options = OPT_JSON,
 		.synopsis = "[--json]",
@@ -106,8 +113,9 @@ static const struct command {
 		.about = "Show the counts since loading, then those of each interval",
 	}, {
 		"metrics", cmd_metrics,
-		.synopsis = "",
-		.about = "Print the counters for Prometheus",
+		.max_args = 1,
+		.synopsis = "[FILE]",
+		.about = "Print the counters for Prometheus, or replace FILE with them",
 	}, {
 		"hook", cmd_hook,
 		.min_args = 1, .max_args = 1,
@@ -127,6 +135,7 @@ static const struct option options[] = {
 	{ "no-huge-pages", no_argument, NULL, OPT_NO_HUGE_PAGES },
 	{ "keep", no_argument, NULL, OPT_KEEP },
 	{ "long-slice", no_argument, NULL, OPT_LONG_SLICE },
+	{ "counter", required_argument, NULL, OPT_COUNTER },
 	{ "json", no_argument, NULL, OPT_JSON },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -186,6 +195,9 @@ static void take_option(struct request *request, int flag)
 		break;
 	case OPT_LONG_SLICE:
 		request->long_slice = true;
+		break;
+	case OPT_COUNTER:
+		request->counter = optarg;
 		break;
 	case OPT_JSON:
 		request->json = true;

@@ -4,6 +4,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -27,6 +28,29 @@ def shield(run):
     run("insmod", os.environ["PREEMPT_SHIELD_KO"])
     yield Path("/sys/kernel/preempt_shield")
     run("rmmod", "preempt_shield")
+
+
+@pytest.fixture
+def state(shield):
+    return lambda: [(shield / name).read_text() for name in (
+        "mode", "grace_us", "max_us", "ahead_kb", "pids", "cgroups")]
+
+
+@pytest.fixture
+def slice_ms():
+    return lambda pid: int(re.search(
+        r"se.slice\s*:\s*(\d+)", Path(f"/proc/{pid}/sched").read_text()
+    )[1]) / 1e6
+
+
+@pytest.fixture
+def stripped(tmp_path):
+    """clocksweep, with no symbols."""
+    image = bytearray(Path(shutil.which("clocksweep")).read_bytes())
+    image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)  # no sections
+    (tmp_path / "bare").write_bytes(image.replace(b"spinlock", b"x" * 8))
+    (tmp_path / "bare").chmod(0o755)
+    return tmp_path / "bare"
 
 
 @pytest.fixture
@@ -73,13 +97,26 @@ def open_folder():
 
 
 @pytest.fixture
-def cgroup():
+def cgroup(until):
     """A cgroup whose name a careless shell would run."""
     path = Path("/sys/fs/cgroup/a $(b) c")
     path.mkdir()
     yield path
     if path.exists():
+        (path / "cgroup.kill").write_text("1")
+        until(lambda: "populated 0" in (path / "cgroup.events").read_text())
         path.rmdir()
+
+
+@pytest.fixture
+def leftovers(run):
+    """The files of ours that are installed, or were written since."""
+    return lambda: run(
+        "find", "/etc", "/run", "/usr/bin", "/usr/lib", "/usr/libexec",
+        "/usr/local", "/usr/src", "/usr/share/doc", "/usr/share/man",
+        "/var/lib", "-xdev", "-ignore_readdir_race", "(", "-iname",
+        "*preempt?shield*", "-o", "-name", "shield*", "-o", "-name",
+        "clocksweep*", ")").stdout.split()
 
 
 @pytest.fixture

@@ -10,8 +10,6 @@ import pytest
 UNIT = "postgresql@17-main.service"
 RELEASE = os.uname().release
 LOADED = Path("/sys/module/preempt_shield")
-PLACES = ["/etc", "/usr/bin", "/usr/local", "/usr/src", "/usr/lib/modules",
-          "/usr/share/doc", "/usr/share/man", "/var/lib/dkms"]
 
 
 @pytest.fixture(autouse=True)
@@ -51,13 +49,6 @@ def main_job(run, ctl):
         run("systemctl", "restart", UNIT)
         check_shielded()
     return main_job
-
-
-@pytest.fixture
-def leftovers(run):
-    return lambda: run("find", *PLACES, "/usr/lib", "-xdev", "(", "-iname",
-                       "*preempt?shield*", "-o", "-name", "shield*", "-o",
-                       "-name", "clocksweep*", ")").stdout.split()
 
 
 def test_deb(run, ctl, main_job, leftovers):

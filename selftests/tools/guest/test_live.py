@@ -1,17 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""profile and trial on live programs. These need simulated time."""
+"""The verdicts of profile and trial. These need simulated time."""
 
-import os
-import shutil
-import signal
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 SWEEP = ("--backends", 6, "--work", 30000, "--duration", 600)
-FILES = ("mode", "grace_us", "max_us", "ahead_kb", "pids", "cgroups")
 
 
 @pytest.fixture
@@ -21,11 +15,6 @@ def sweep(spawn):
         time.sleep(0.3)
         return "--tree", pid
     return sweep
-
-
-@pytest.fixture
-def state(shield):
-    return lambda: [(shield / name).read_text() for name in FILES]
 
 
 def names(entries):
@@ -54,9 +43,14 @@ def test_contended_and_helped(run, ctl, shield, state, sweep, released):
     assert ctl("status")["state"] == "active"
 
 
-def test_spin_share(ctl, sweep):
-    target = sweep("--placement", "free", "--work", 100, "--backends", 16)
-    assert 0 < ctl("profile", *target, 2)["spin_share"] < 0.9
+def test_spin_share_needs_no_symbols(ctl, sweep, stripped, run):
+    shares = []
+    for program in ("clocksweep", stripped):
+        target = sweep("--placement", "free", "--work", 100, "--backends", 16,
+                       program=program)
+        shares.append(ctl("profile", *target, 2)["spin_share"])
+        run("pkill", "-KILL", "-s", target[1])
+    assert 0 < shares[0] < 0.9 and 0.5 < shares[1] / shares[0] < 2
 
 
 def test_prefaulted(ctl, shield, sweep):
@@ -65,54 +59,27 @@ def test_prefaulted(ctl, shield, sweep):
     assert ctl("trial", *target, 2)["verdict"] == "no effect"
 
 
-def test_without_module_or_symbols(ctl, sweep, tmp_path):
-    image = bytearray(Path(shutil.which("clocksweep")).read_bytes())
-    image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)  # no sections
-    (tmp_path / "bare").write_bytes(image.replace(b"spinlock", b"x" * 8))
-    (tmp_path / "bare").chmod(0o755)
-    found = ctl("profile", *sweep(program=tmp_path / "bare"), 1)
-    assert found["verdict"] == "contended" and found["functions"] == []
-    assert "modprobe" in found["notes"][0] and "symbols" in found["notes"][1]
-    assert not Path("/sys/module/preempt_shield").exists()
+def test_judged_by_work(ctl, shield, spawn):
+    """This counter runs a quarter faster while the program is a member."""
+    pid = spawn("sleep", 1000).pid
+    counter = spawn("python3", "-c", f"""import os, time
+out = os.open("/tmp/count", os.O_WRONLY | os.O_CREAT)
+done, last = 0, time.monotonic()
+while True:
+    now = time.monotonic()
+    done += (now - last) * (12500 if open("{shield}/pids").read() else 10000)
+    last = now
+    os.pwrite(out, b"%15d" % done, 0)
+    time.sleep(0.001)""")
+    time.sleep(0.5)
+    tried = ctl("trial", "--pid", pid, "--counter", "cat /tmp/count", 2)
+    assert counter.poll() is None
+    assert (tried["verdict"], tried["judged_by"]) == ("helps", "work")
+    assert 0.2 < tried["gain_low"] < tried["gain"] < tried["gain_high"] < 0.3
 
 
-@pytest.mark.parametrize("loop, verdict", [
-    ("sum(range(9000)); time.sleep(0.0005)", "not contended"),
-    ("sum(range(900)); os.sched_yield()", "contended"),
-    ("time.sleep(100)", "cannot tell")])
-def test_other_programs(ctl, spawn, loop, verdict):
-    pid = spawn("python3", "-c", f"import os, time\nwhile 1: {loop}").pid
-    time.sleep(0.3)
-    assert ctl("profile", "--pid", pid, 1)["verdict"] == verdict
-
-
-def test_trial_refuses(run, ctl, shield, state, spawn):
-    one, other = (spawn("sleep", 1000).pid for _ in range(2))
-    assert ctl("trial", "--pid", one, 2)["verdict"] == "cannot tell"
-    ctl("add", "--pid", other)
-    before = state()
-    assert "share one mode" in run("shieldctl", "trial", "--pid", one,
-                                   status=1).stderr
-    assert "no PostgreSQL" in run("shieldctl", "trial", status=1).stderr
-    assert "apt install" in run(shutil.which("shieldctl"), "trial", "--pid",
-                                other, env={"PATH": "/none"}, status=1).stderr
-    assert state() == before
-
-
-@pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGHUP,
-                                   signal.SIGKILL])
-def test_any_end_restores(run, shield, state, spawn, until, signo):
-    parent = spawn("sh", "-c", "while :; do sleep 1000 & sleep 1; done").pid
-    (shield / "mode").write_text("eager")
-    before = state()
-    trial = spawn("shieldctl", "trial", "--tree", parent, 20)
-    until(lambda: "(grace)" in (shield / "mode").read_text())
-    assert "trial" in run("shieldctl", "mode", "off", status=1).stderr
-    time.sleep(2)
-
-    os.killpg(trial.pid, signo)
-    assert trial.wait() == -signo
-    assert signo == signal.SIGKILL or state() == before
-    until(lambda: subprocess.call(["pgrep", "-r", "R,S,D", "^shield|^perf"],
-                                  stdout=subprocess.DEVNULL))
-    assert state() == before
+def test_an_idle_program(ctl, shield, spawn):
+    target = "--pid", spawn("sleep", 1000).pid
+    for found in (ctl("profile", *target, 1), ctl("trial", *target, 2),
+                  ctl("trial", *target, "--counter", "echo 7", 2)):
+        assert found["verdict"] == "cannot tell" and "idle" in found["reason"]

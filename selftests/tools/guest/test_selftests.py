@@ -11,7 +11,6 @@ import pytest
 TEST_CGROUP = Path("/sys/fs/cgroup/preempt_shield_test")
 PREEMPT = Path("/sys/kernel/debug/sched/preempt")
 FEATURES = Path("/sys/kernel/debug/sched/features")
-FILES = ("mode", "grace_us", "max_us", "ahead_kb", "cgroups", "pids")
 
 
 @pytest.fixture
@@ -21,17 +20,17 @@ def make(top):
 
 
 @pytest.fixture
-def settings(shield):
-    return lambda: [path.read_text() for path in (
-        *(shield / name for name in FILES), PREEMPT, FEATURES)]
+def settings(state):
+    return lambda: [*state(), PREEMPT.read_text(), FEATURES.read_text()]
 
 
 @pytest.fixture
 def in_use(shield, settings, spawn, cgroup, monkeypatch):
     """A server that is being shielded. Returns what must be put back."""
     FEATURES.write_text("HRTICK")
-    for name, value in zip(FILES, ("eager", 77, 777, "/a $(b) c",
-                                   spawn("sleep", "1000").pid)):
+    for name, value in {"mode": "eager", "grace_us": 77, "max_us": 777,
+                        "ahead_kb": 777, "cgroups": "/a $(b) c",
+                        "pids": spawn("sleep", "1000").pid}.items():
         (shield / name).write_text(str(value))
     monkeypatch.setenv("PREEMPT_SHIELD_TAKE_OVER", "1")
     yield settings()

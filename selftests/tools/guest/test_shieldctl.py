@@ -11,7 +11,7 @@ SWEEP = ("clocksweep", "--duration", "2", "--work", "1000")
 
 def test_without_the_module(run):
     assert "modprobe" in run("shieldctl", "status", status=1).stderr
-    assert "dkms" in run("shieldctl", "run", "true", status=1).stderr
+    assert "insmod" in run("shieldctl", "run", "true", status=1).stderr
     assert "preempt_shield_loaded 0" in run("shieldctl", "metrics").stdout
 
 
@@ -225,11 +225,7 @@ def test_a_security_modules_refusal(run, shield):
     assert "security module" in said and "eager" in said and "sudo" not in said
 
 
-def test_long_slice(run, ctl, shield, spawn):
-    def slice_ms(pid):
-        return int(re.search(r"se.slice\s*:\s*(\d+)",
-                             Path(f"/proc/{pid}/sched").read_text())[1]) / 1e6
-
+def test_long_slice(run, ctl, shield, spawn, slice_ms):
     pid = spawn("nice", "sleep", "100").pid
     usual = slice_ms(pid)
     ctl("add", "--pid", pid, "--long-slice")
@@ -238,3 +234,34 @@ def test_long_slice(run, ctl, shield, spawn):
     assert slice_ms(pid) == usual
     assert "99999000" in run("shieldctl", "run", "--long-slice", "cat",
                              "/proc/self/sched").stdout
+
+
+@pytest.mark.parametrize("unloaded", [False, True])
+def test_the_emergency_stop_takes_the_slice_back(run, ctl, shield, spawn,
+                                                 slice_ms, unloaded):
+    pid = spawn("sleep", "100").pid
+    ctl("add", "--pid", pid, "--long-slice")
+    assert ctl("status")["long_slices"] == 1
+    if unloaded:
+        run("rmmod", "preempt_shield")
+        assert "long slice" in run("shieldctl", "status", status=1).stderr
+    assert "_long_slices 1\n" in run("shieldctl", "metrics").stdout
+    assert ctl("mode", "off") == {"mode": "off"}
+    assert slice_ms(pid) < 99 and shield.exists() != unloaded
+    if unloaded:
+        run("insmod", os.environ["PREEMPT_SHIELD_KO"])
+
+
+def test_reload_keeps_a_module_that_it_cannot_replace(run, ctl, shield):
+    ctl("add", "--pid", os.getpid())
+    before = ctl("status")["state"]
+    assert "not installed" in run("shieldctl", "reload", status=1).stderr
+    assert ctl("status")["state"] == before == "active"
+
+
+def test_the_alerts_name_metrics_that_exist(run, top, shield):
+    alerts = top / "Documentation/alerts.yml"
+    run("promtool", "check", "rules", alerts)
+    used = re.findall(r"\bpreempt_shield_\w+", alerts.read_text())
+    assert used and set(used) <= set(re.findall(
+        r"^# TYPE (\w+)", run("shieldctl", "metrics").stdout, re.M))

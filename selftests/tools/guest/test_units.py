@@ -2,6 +2,7 @@
 """shieldctl with real systemd, and with a module that modprobe finds."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 UNITS = Path("/etc/systemd/system")
 LOADED = Path("/sys/module/preempt_shield")
+KEPT = Path("/etc/modprobe.d/zz-preempt_shield.conf")
 CLUSTER = "postgresql@17-main.service"
 
 
@@ -75,18 +77,96 @@ def test_the_first_releases_drop_in_still_works(run, service, members):
     assert members() == []
 
 
-def test_enable_with_a_long_slice(run, service):
+def test_enable_with_a_long_slice(run, service, slice_ms):
     def has_long_slice():
         pid = run("systemctl", "show", "-PMainPID", name).stdout.strip()
-        return "99999000" in Path(f"/proc/{pid}/sched").read_text()
+        return slice_ms(pid) > 99
 
     name = service("sliced")
     run("shieldctl", "enable", "--unit", name, "--long-slice")
     assert has_long_slice()
+    run("shieldctl", "mode", "off")
+    assert not has_long_slice()
+    run("systemctl", "restart", name)
+    assert not has_long_slice()
+    run("shieldctl", "mode", "grace")
+    assert has_long_slice()
     run("systemctl", "restart", name)
     assert has_long_slice()
+    assert "no longer has the long slice" in run(
+        "shieldctl", "enable", "--unit", name).stdout
+    assert not has_long_slice()
+    run("shieldctl", "enable", "--unit", name, "--long-slice")
     run("shieldctl", "disable", "--unit", name)
     assert not has_long_slice()
+
+
+def test_the_emergency_stop_loads_nothing(run, service, ctl):
+    run("shieldctl", "enable", "--unit", service("db"))
+    run("rmmod", "preempt_shield")
+    assert "--keep" in run("shieldctl", "mode", "off").stderr
+    ctl("set", "mode=off", "--keep")
+    assert not LOADED.exists()
+    run("systemctl", "restart", "db")
+    KEPT.unlink()
+    assert ctl("mode") == {"mode": "off"}
+
+
+def test_during_a_trial(run, service, members, spawn, until):
+    tried, enabled = service("tried"), service("enabled")
+    run("shieldctl", "enable", "--unit", enabled)
+    run("systemctl", "stop", enabled)
+    trial = spawn("shieldctl", "trial", "--unit", tried, 300)
+    until(members)
+    assert "shieldctl trial" in run("shieldctl", "enable", "--unit", tried,
+                                    status=1).stderr
+    assert not (UNITS / "tried.service.d").exists()
+    run("systemctl", "start", enabled)
+    trial.terminate()
+    trial.wait()
+    assert members() == [("enabled.service", False)]
+
+
+def test_what_is_not_covered(run, ctl, service, spawn, members):
+    def alerts():
+        return re.findall(r'^preempt_shield_uncovered{name="(.*)"} 1$',
+                          run("shieldctl", "metrics").stdout, re.M)
+
+    def follow_status():
+        note = next(one for one in ctl("status")["notes"] if "run \"" in one)
+        run("sh", "-c", note.split('"')[1])
+        assert ctl("status")["uncovered"] == alerts() == []
+
+    run("systemctl", "stop", CLUSTER)
+    run("shieldctl", "enable", "--unit", service("db"))
+    run("rmmod", "preempt_shield")
+    assert "db.service" in run("shieldctl", "status", status=1).stderr
+    run("modprobe", "preempt_shield")
+    assert ctl("status")["uncovered"] == alerts() == ["db.service"]
+    follow_status()
+
+    run("systemctl", "start", CLUSTER)
+    assert alerts() == ["PostgreSQL in /var/lib/postgresql/17/main"]
+    follow_status()
+    run("systemctl", "stop", CLUSTER)
+
+
+def test_reload(run, ctl, service, spawn, slice_ms, cgroup):
+    run("shieldctl", "enable", "--unit", service("db"))
+    pid = spawn("sleep", 1000).pid
+    ctl("add", "--pid", pid, "--cgroup", cgroup, "--long-slice")
+    ctl("set", "mode=eager", "max_us=300")
+    before, loaded = ctl("status"), LOADED.stat().st_ino
+    run("shieldctl", "reload")
+    assert ctl("status") == before and LOADED.stat().st_ino != loaded
+    assert slice_ms(pid) > 99
+
+    # What a reload that fails was to keep is put back by the next.
+    KEPT.write_text("options preempt_shield grace_us=3000\n")
+    assert "grace_us=3000" in run("shieldctl", "reload", status=1).stderr
+    KEPT.unlink()
+    run("shieldctl", "reload")
+    assert ctl("status") == before
 
 
 def test_enable_in_observe(run, service):
@@ -160,7 +240,6 @@ def test_a_supervisor_runs_the_server(run, ctl, service, until):
 
 
 def test_kept_settings_and_a_bad_one(run, ctl):
-    kept = Path("/etc/modprobe.d/zz-preempt_shield.conf")
     ctl("set", "grace_us=70", "--keep")
     ctl("set", "mode=eager", "--keep")
     ctl("set", "max_us=300")
@@ -170,9 +249,9 @@ def test_kept_settings_and_a_bad_one(run, ctl):
         "status").items()
 
     run("rmmod", "preempt_shield")
-    kept.write_text("options preempt_shield grace_us=3000\n")
+    KEPT.write_text("options preempt_shield grace_us=3000\n")
     said = run("shieldctl", "run", "true", status=1).stderr
-    kept.unlink()
+    KEPT.unlink()
     assert "grace_us=3000" in said and "headers" not in said
 
 

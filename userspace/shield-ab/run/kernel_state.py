@@ -15,6 +15,7 @@ from ..module_settings import SETTINGS
 from ..plan import Plan
 
 CGROUP = "preempt_shield-ab"
+TAKE_OVER = "PREEMPT_SHIELD_TAKE_OVER"
 FAULT_AROUND = Path("/sys/kernel/debug/fault_around_bytes")
 RSEQ_SLICE = Path("/sys/kernel/debug/rseq/slice_ext_nsec")
 
@@ -84,9 +85,26 @@ def _settings(arm: Arm, plan: Plan) -> dict[str, int]:
             if (SHIELD / name).exists()}
 
 
+def _spare_other_members(wanted: dict[str, str]) -> None:
+    """All members share the mode and the settings."""
+    status = machine.numbers(machine.read(SHIELD / "status"))
+    others = (status["processes"] + status["cgroups"] -
+              status.get("stale_cgroups", 0))
+    changes = [f"{name}={value}" for name, value in wanted.items()
+               if machine.chosen(SHIELD / name) != value]
+    if others and changes and not os.environ.get(TAKE_OVER):
+        raise Unavailable(
+            f"needs the module to itself, as it would set {' '.join(changes)} "
+            "for the members that 'shieldctl status' lists: remove them, or "
+            f"set {TAKE_OVER}=1")
+
+
 def _set_shield(arm: Arm, plan: Plan) -> None:
-    for name, value in {"mode": arm.mode, **_settings(arm, plan)}.items():
-        journal.put(SHIELD / name, str(value))
+    wanted = {name: str(value) for name, value in
+              {"mode": arm.mode, **_settings(arm, plan)}.items()}
+    _spare_other_members(wanted)
+    for name, value in wanted.items():
+        journal.put(SHIELD / name, value)
     if arm.members is Members.NOBODY:
         return
     if arm.members is Members.SERVER:

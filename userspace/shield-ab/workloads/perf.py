@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import collections
+import fnmatch
 import functools
 import re
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Sequence
 
 from .. import machine
+from ..cli import project_file
 from ..records import Profile
 from .process import Argv
 
@@ -19,9 +21,8 @@ from .process import Argv
 NANOSLEEP = ("syscalls:sys_enter_clock_nanosleep", 'comm == "postgres"')
 SELECT = ("syscalls:sys_enter_pselect6", 'comm == "postgres" && n == 0')
 
-# On arm64 the swap itself can be a function of the compiler's library.
-SPINNING = re.compile(r"s_lock|perform_spin_delay|spinlock_wait|"
-                      r"__aarch64_swp4_\w+")
+SPINNING = re.compile("|".join(map(fnmatch.translate, re.findall(
+    r'"(.+?)"', project_file("userspace/spin_functions.h").read_text()))))
 
 
 @functools.lru_cache(maxsize=None)

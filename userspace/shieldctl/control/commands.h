@@ -11,6 +11,7 @@ int cmd_enable(const struct request *request);
 int cmd_hook(const struct request *request);
 int cmd_metrics(const struct request *request);
 int cmd_mode(const struct request *request);
+int cmd_reload(const struct request *request);
 int cmd_remove(const struct request *request);
 int cmd_run(const struct request *request);
 int cmd_set(const struct request *request);

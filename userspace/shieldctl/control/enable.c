@@ -2,7 +2,6 @@
 /* shieldctl enable, disable and hook: a drop-in that shields a service's starts. */
 #include <err.h>
 #include <errno.h>
-#include <glob.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,26 +10,19 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "drop_in.h"
 #include "lib/cgroup.h"
 #include "lib/file.h"
 #include "lib/module.h"
 #include "lib/servers.h"
+#include "lib/slice.h"
 #include "lib/target.h"
 #include "lib/text.h"
 #include "lib/unit.h"
-#include "slice.h"
 
-#define UNIT_DIR	"/etc/systemd/system/"
-#define DROP_IN		".d/50-preempt-shield.conf"
 #define HOOK_SECONDS	20
 #define GROUP_WRITES	0020
 #define OTHERS_WRITE	0002
-
-/* "-" ignores any failure, a missing program included, and "+" runs as root. */
-#define DROP_IN_TEXT \
-	"# Written by 'shieldctl enable'. The service starts even if these fail.\n" \
-	"[Service]\nExecStartPre=-+%s hook start\nExecStopPost=-+%s hook stop\n"
-#define LONG_SLICE_TEXT "ExecStartPost=-+%s hook slice\n"
 
 static struct unit *services(const struct request *request)
 {
@@ -45,11 +37,6 @@ static struct unit *services(const struct request *request)
 			errx(1, "%s is not a service: use 'shieldctl add --unit'", unit->name);
 	}
 	return units;
-}
-
-static char *drop_in(const char *name)
-{
-	return text_format(UNIT_DIR "%s" DROP_IN, name);
 }
 
 /* Root will run this program at each start of the service. */
@@ -92,58 +79,41 @@ static void check_runs_the_server(const struct unit *units)
 int cmd_enable(const struct request *request)
 {
 	struct unit *units = services(request);
-	const char *self = own_safe_path(), *not_acting;
-	char *text = text_format(DROP_IN_TEXT, self, self);
+	const char *text = drop_in_text(own_safe_path(), request->long_slice), *not_acting;
+	const char *slices = "";
 	struct changes running = {};
 
 	if (!request->force)
 		check_runs_the_server(units);
-	if (request->long_slice)
-		text = text_format("%s" LONG_SLICE_TEXT, text, self);
+	module_claim();
 	for (const struct unit *unit = units; unit; unit = unit->next) {
-		file_prepare(drop_in(unit->name), text);
+		if (drop_in_has_long_slice(unit->name) != request->long_slice)
+			slices = text_format("%s%s %s the long slice\n", slices, unit->name,
+					     request->long_slice ? "gets" : "no longer has");
+		file_prepare(drop_in_path(unit->name), text);
 		if (unit->cgroup)
 			changes_add_cgroup(&running, unit->cgroup, unit->name);
 	}
 	module_load();
 	changes_apply(&running);
 	files_commit();
-	if (request->long_slice)
-		slice_lengthen_all(&running);
+	slice_set_all(&running, request->long_slice);
 	unit_reload();
 
 	not_acting = module_why_not_acting();
 	for (const struct unit *unit = units; unit; unit = unit->next)
 		printf("%s is %s %s\n", unit->name, not_acting ? "a member" : "shielded",
 		       unit->cgroup ? "now, and at each start" : "from its next start");
+	fputs(slices, stdout);
 	if (not_acting)
 		printf("But %s\n", not_acting);
 	return 0;
 }
 
-/* Works without systemd, as when a package is removed in a chroot. */
-static struct unit *enabled_units(void)
-{
-	struct unit *units;
-	glob_t found;
-
-	if (glob(UNIT_DIR "*" DROP_IN, 0, NULL, &found))
-		return NULL;
-	units = calloc(found.gl_pathc, sizeof(*units));
-	if (!units)
-		err(1, "calloc");
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		units[i].name = found.gl_pathv[i] + strlen(UNIT_DIR);
-		units[i].name[strlen(units[i].name) - strlen(DROP_IN)] = '\0';
-		units[i].next = i + 1 < found.gl_pathc ? &units[i + 1] : NULL;
-	}
-	return units;
-}
-
 static void disable(const struct unit *unit)
 {
 	struct changes members = { .removing = true };
-	char *path = drop_in(unit->name);
+	char *path = drop_in_path(unit->name);
 
 	if (unlink(path))
 		err(1, "cannot remove %s", path);
@@ -161,10 +131,11 @@ int cmd_disable(const struct request *request)
 	struct unit *units = services(request);
 	bool any = request->all;
 
+	module_claim();
 	if (request->all)
 		units = enabled_units();
 	for (const struct unit *unit = units; unit; unit = unit->next) {
-		if (access(drop_in(unit->name), F_OK))
+		if (access(drop_in_path(unit->name), F_OK))
 			continue;
 		disable(unit);
 		any = true;
@@ -206,13 +177,15 @@ int cmd_hook(const struct request *request)
 	changes_add_cgroup(&service, cgroup, NULL);
 
 	if (text_is(event, "start")) {
+		module_claim_or_overrule("cgroups", cgroup);
 		module_load();
 		changes_apply(&service);
 	} else if (text_is(event, "slice")) {
 		module_require();
-		slice_lengthen_all(&service);
+		slice_set_all(&service, true);
 	} else if (targets_processes(&service, &processes) <= 1) {
 		/* Only we are left. With KillMode=process, the server can outlive its unit. */
+		module_claim_or_overrule("cgroups", text_format("-%s", cgroup));
 		module_write("cgroups", text_format("-%s", cgroup));
 	}
 	return 0;

@@ -8,9 +8,9 @@
 #include "lib/escape.h"
 #include "lib/module.h"
 #include "lib/output.h"
+#include "lib/slice.h"
 #include "lib/target.h"
 #include "lib/text.h"
-#include "slice.h"
 
 static void print_json(const struct changes *changes)
 {
@@ -57,10 +57,11 @@ int cmd_add(const struct request *request)
 	const char *not_acting;
 
 	targets_resolve(request, &changes);
+	module_claim();
 	module_load();
 	changes_apply(&changes);
 	if (request->long_slice)
-		slice_lengthen_all(&changes);
+		slice_set_all(&changes, true);
 
 	not_acting = module_why_not_acting();
 	if (not_acting)
@@ -78,6 +79,7 @@ int cmd_remove(const struct request *request)
 
 	targets_resolve(request, &changes);
 	module_require();
+	module_claim();
 	if (request->all) {
 		module_set("pids", "clear");
 		module_set("cgroups", "clear");

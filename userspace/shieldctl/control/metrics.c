@@ -5,7 +5,11 @@
 #include <string.h>
 
 #include "commands.h"
+#include "coverage.h"
+#include "lib/escape.h"
+#include "lib/file.h"
 #include "lib/module.h"
+#include "lib/slice.h"
 #include "lib/text.h"
 
 #define PREFIX "preempt_shield_"
@@ -30,15 +34,17 @@ static const struct {
 	{ "ahead_page_tables", "ahead_page_tables_total", NULL, "Page tables made for them." },
 };
 
+static FILE *out;
+
 static void describe(const char *name, const char *type, const char *help)
 {
-	printf("# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name, type);
+	fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name, type);
 }
 
 static void gauge(const char *name, const char *help, long long value)
 {
 	describe(name, "gauge", help);
-	printf(PREFIX "%s %lld\n", name, value);
+	fprintf(out, PREFIX "%s %lld\n", name, value);
 }
 
 static void print_counters(const char *stats)
@@ -52,10 +58,10 @@ static void print_counters(const char *stats)
 			const char *name = strsep(&line, " ");
 
 			if (counters[i].label && !strncmp(name, counters[i].source, len))
-				printf(PREFIX "%s{%s=\"%s\"} %s\n", counters[i].name,
-				       counters[i].label, name + len, line);
+				fprintf(out, PREFIX "%s{%s=\"%s\"} %s\n", counters[i].name,
+					counters[i].label, name + len, line);
 			else if (!strcmp(name, counters[i].source))
-				printf(PREFIX "%s %s\n", counters[i].name, line);
+				fprintf(out, PREFIX "%s %s\n", counters[i].name, line);
 		}
 	}
 }
@@ -66,14 +72,34 @@ static void print_delays(const char *stats)
 
 	describe("delay_seconds", "histogram", "How long each episode delayed a reschedule.");
 	for (const char *at = stats; (at = strstr(at, "delay_le_")); at++)
-		printf(PREFIX "delay_seconds_bucket{le=\"%g\"} %lld\n",
-		       atol(at + strlen("delay_le_")) / 1e6, atoll(strchr(at, ' ')));
-	printf(PREFIX "delay_seconds_bucket{le=\"+Inf\"} %lld\n", count);
-	printf(PREFIX "delay_seconds_sum %.9f\n", text_number(stats, "delay_total_ns ") / 1e9);
-	printf(PREFIX "delay_seconds_count %lld\n", count);
+		fprintf(out, PREFIX "delay_seconds_bucket{le=\"%g\"} %lld\n",
+			atol(at + strlen("delay_le_")) / 1e6, atoll(strchr(at, ' ')));
+	fprintf(out, PREFIX "delay_seconds_bucket{le=\"+Inf\"} %lld\n", count);
+	fprintf(out, PREFIX "delay_seconds_sum %.9f\n", text_number(stats, "delay_total_ns ") / 1e9);
+	fprintf(out, PREFIX "delay_seconds_count %lld\n", count);
 }
 
-/* A module from before the status had this line can still be loaded after an upgrade. */
+static void print_label(const char *text)
+{
+	for (const char *c = text_valid(text); *c; c++) {
+		if (*c == '\n')
+			fputs("\\n", out);
+		else
+			fprintf(out, strchr("\"\\", *c) ? "\\%c" : "%c", *c);
+	}
+}
+
+static void print_gaps(void)
+{
+	describe("uncovered", "gauge", "An enabled service, or a PostgreSQL, that is no member.");
+	for (const struct gap *gap = coverage_gaps(); gap; gap = gap->next) {
+		fputs(PREFIX "uncovered{name=\"", out);
+		print_label(gap->name);
+		fputs("\"} 1\n", out);
+	}
+}
+
+/* The first release's module, which may still be loaded after an upgrade, lacks that line. */
 static int count_stale(const char *status)
 {
 	int count = 0;
@@ -85,30 +111,46 @@ static int count_stale(const char *status)
 	return count;
 }
 
-int cmd_metrics(const struct request *request)
+static void print_module(void)
 {
-	char *status, *stats;
+	const char *status = module_read("status"), *stats = module_read("stats");
 
-	(void)request;
-	gauge("loaded", "Whether the module is loaded.", module_loaded());
-	if (!module_loaded())
-		return 0;
-
-	status = module_read("status");
 	gauge("active", "Whether it has members and can act.",
 	      text_has_line(status, "state active"));
 	describe("info", "gauge", "The module's version and mode.");
-	printf(PREFIX "info{version=\"%s\",mode=\"%s\"} 1\n", text_field(status, "version "),
-	       text_field(status, "mode "));
+	fprintf(out, PREFIX "info{version=\"%s\",mode=\"%s\"} 1\n", text_field(status, "version "),
+		text_field(status, "mode "));
+	gauge("outdated", "Whether its version differs from the installed one.",
+	      !text_has_line(status, "version " VERSION));
 	gauge("processes", "Members by pid.", text_number(status, "processes "));
 	gauge("cgroups", "Members by cgroup.", text_number(status, "cgroups "));
 	gauge("stale_cgroups", "Member cgroups that were deleted.", count_stale(status));
 
-	stats = module_read("stats");
 	print_counters(stats);
 	describe("ahead_worker_seconds_total", "counter", "Time spent mapping pages ahead.");
-	printf(PREFIX "ahead_worker_seconds_total %.9f\n",
-	       text_number(stats, "ahead_worker_ns ") / 1e9);
+	fprintf(out, PREFIX "ahead_worker_seconds_total %.9f\n",
+		text_number(stats, "ahead_worker_ns ") / 1e9);
 	print_delays(stats);
+}
+
+int cmd_metrics(const struct request *request)
+{
+	size_t len;
+	char *text;
+
+	out = text_open(&text, &len);
+	gauge("loaded", "Whether the module is loaded.", module_loaded());
+	gauge("long_slices", "Processes that have the long slice.", slice_count());
+	print_gaps();
+	if (module_loaded())
+		print_module();
+	fclose(out);
+
+	if (request->nr_args) {
+		file_prepare(request->args[0], text);
+		files_commit();
+	} else {
+		fputs(text, stdout);
+	}
 	return 0;
 }

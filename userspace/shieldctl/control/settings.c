@@ -8,12 +8,15 @@
 #include <string.h>
 
 #include "commands.h"
+#include "drop_in.h"
 #include "lib/file.h"
 #include "lib/input.h"
 #include "lib/module.h"
 #include "lib/module_settings.h"
 #include "lib/output.h"
+#include "lib/slice.h"
 #include "lib/text.h"
+#include "stop.h"
 
 /* modprobe reads its files in the order of their names, and the last value wins. */
 #define KEPT "/etc/modprobe.d/zz-preempt_shield.conf"
@@ -67,17 +70,23 @@ static void want(const char *name, const char *value)
 		errx(2, "%s", mode_choices());
 }
 
-static void apply(void)
+static bool only_off_is_wanted(void)
 {
-	if (settings[0].wanted && !module_try_lock())
-		errx(1, "a trial or a profile is using the mode: stop it, or let it end");
-	module_load();
+	for (const struct setting *setting = settings + 1; setting->name; setting++) {
+		if (setting->wanted)
+			return false;
+	}
+	return text_is(settings[0].wanted, "off");
+}
+
+static void write_all_or_none(void)
+{
 	for (struct setting *setting = settings; setting->name; setting++) {
 		if (!setting->wanted)
 			continue;
 		if (!module_has(setting->name))
 			errx(1, "the loaded module is too old to have %s: %s", setting->name,
-			     "rmmod it, and load the installed one with modprobe");
+			     "run 'shieldctl reload'");
 		setting->before = current(setting);
 	}
 
@@ -92,6 +101,24 @@ static void apply(void)
 		}
 		errx(1, "%s: %s", setting->wanted, module_explain(setting->name, "", error));
 	}
+}
+
+static void apply(void)
+{
+	bool was_off;
+
+	if (only_off_is_wanted()) {
+		stop_everything();
+		return;
+	}
+	module_claim();
+	module_load();
+	was_off = module_mode_is("off");
+	write_all_or_none();
+	if (module_mode_is("off"))
+		slice_tidy();
+	else if (was_off)
+		enabled_lengthen_slices();
 }
 
 /* What was kept earlier stays, unless it is set again. */
@@ -120,15 +147,17 @@ int cmd_set(const struct request *request)
 
 		want(name, value);
 	}
+	if (!only_off_is_wanted())
+		module_claim();
 	if (request->keep)
 		prepare_to_keep();
 	apply();
 	files_commit();
 
-	put_text(result, "mode", current(&settings[0]));
+	put_text(result, "mode", settings[0].wanted ?: current(&settings[0]));
 	module_put_settings(result);
 	put_flag(result, "kept", request->keep);
-	if (module_clipped())
+	if (module_loaded() && module_clipped())
 		warnx("%s", module_clipped());
 	print_result(result, request->json);
 	return 0;
@@ -137,15 +166,21 @@ int cmd_set(const struct request *request)
 int cmd_mode(const struct request *request)
 {
 	struct json_object *result = json_object_new_object();
+	const char *mode;
 
 	if (request->nr_args) {
 		want("mode", request->args[0]);
 		apply();
 	}
-	put_text(result, "mode", current(&settings[0]));
+	mode = settings[0].wanted ?: current(&settings[0]);
+	if (only_off_is_wanted() && enabled_units())
+		warnx("this lasts until the module is next loaded, %s: %s",
+		      "which the start of an enabled service does after rmmod or a reboot",
+		      "'shieldctl set mode=off --keep' lasts longer");
+	put_text(result, "mode", mode);
 	if (request->json)
 		print_result(result, true);
 	else
-		puts(current(&settings[0]));
+		puts(mode);
 	return 0;
 }

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "commands.h"
+#include "coverage.h"
+#include "lib/escape.h"
 #include "lib/module.h"
 #include "lib/output.h"
+#include "lib/slice.h"
 #include "lib/text.h"
 
 static void put_members(struct json_object *result, struct json_object *notes, bool json)
@@ -35,22 +39,63 @@ static void put_members(struct json_object *result, struct json_object *notes, b
 		json_object_array_add(list, json_object_new_int(atoi(line)));
 }
 
+static void put_gaps(struct json_object *result, struct json_object *notes)
+{
+	struct json_object *list = put_list(result, "uncovered");
+
+	for (const struct gap *gap = coverage_gaps(); gap; gap = gap->next) {
+		append_text(list, gap->name);
+		append_text(notes, text_format("%s is running and is not shielded: run \"%s\"",
+					       gap->name, gap->advice));
+	}
+}
+
+/* What outlasts the module is worth telling even so. */
+static void fail_without_module(void)
+{
+	struct json_object *notes = json_object_new_array();
+	int long_slices = slice_count();
+
+	put_gaps(json_object_new_object(), notes);
+	for (size_t i = 0; i < json_object_array_length(notes); i++) {
+		struct json_object *note = json_object_array_get_idx(notes, i);
+
+		warnx("%s", text_printable(json_object_get_string(note)));
+	}
+	if (long_slices)
+		warnx("%d processes still have the long slice: 'shieldctl mode off' takes it back",
+		      long_slices);
+	module_require();
+}
+
 int cmd_status(const struct request *request)
 {
 	struct json_object *result = json_object_new_object(), *notes = json_object_new_array();
-	const char *status = module_read("status"), *state = text_field(status, "state ");
-	const char *why = module_why_not_acting();
+	const char *status, *state, *version, *why;
+
+	if (!module_loaded())
+		fail_without_module();
+	status = module_read("status");
+	state = text_field(status, "state ");
+	version = text_field(status, "version ");
+	why = module_why_not_acting();
 
 	put_text(result, "state", state);
 	put_text(result, "mode", text_field(status, "mode "));
 	module_put_settings(result);
 	put_text(result, "preempt", text_field(status, "preempt "));
+	put_text(result, "version", version);
+	put_text(result, "installed_version", VERSION);
 	put_number(result, "processes", text_number(status, "processes "));
+	put_number(result, "long_slices", slice_count());
 	if (why)
 		append_text(notes, why);
 	if (module_clipped())
 		append_text(notes, module_clipped());
 	put_members(result, notes, request->json);
+	put_gaps(result, notes);
+	if (!text_is(version, VERSION))
+		append_text(notes, "the loaded module is not this version's: run \"shieldctl reload\"");
 	if (text_is(state, "idle"))
 		append_text(notes, "nothing is protected: see 'shieldctl enable'");
 	json_object_object_add(result, "notes", notes);

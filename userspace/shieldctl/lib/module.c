@@ -4,9 +4,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
+#include "../../lock/debts.h"
+#include "../../lock/lock.h"
 #include "cgroup.h"
 #include "input.h"
 #include "module.h"
@@ -15,7 +16,9 @@
 #include "process.h"
 #include "text.h"
 
-#define LOCK_FILE "/run/shieldctl.lock"
+/* How long a command waits for another that is no borrower, and one that cannot wait. */
+#define USUAL_WAIT	60
+#define SHORT_WAIT	2
 
 #define AS_ROOT "only root on the host may change the shield: use sudo, outside any container"
 #define SIGN_IT "the kernel does not trust the module's signature: enrol DKMS's key with " \
@@ -58,6 +61,10 @@ static const struct {
 	{ "Required key not available", SIGN_IT },
 	{ "Operation not permitted", "under Secure Boot that means " SIGN_IT },
 	{ "Operation not supported", "dmesg names what this kernel lacks" },
+	{ "not found in directory",
+	  "it is not installed for this kernel. In its source, run 'make install', or 'make' and "
+	  "'insmod preempt_shield.ko'. If 'dkms status' lists it, install this kernel's headers "
+	  "and run 'dkms autoinstall'" },
 	{ "", "on Linux 7.0 or later, install its headers and run 'dkms autoinstall'" },
 };
 
@@ -94,24 +101,42 @@ static void blame_options(const char *said)
 	     options + 1, ranges, mode_choices());
 }
 
+static void fail_to_load(const char *said)
+{
+	int i = 0;
+
+	blame_options(said);
+	while (!strstr(said, load_failures[i].message))
+		i++;
+	errx(1, "cannot load the module (%s): %s", said, load_failures[i].remedy);
+}
+
 void module_load(void)
 {
 	static const char *const argv[] = { "modprobe", "preempt_shield", NULL };
 	bool succeeded;
 	char *said;
-	int i = 0;
 
 	if (module_loaded())
 		return;
 	if (geteuid())
 		errx(1, "the module is not loaded, and " AS_ROOT);
 	said = text_from_program(argv, &succeeded);
-	if (module_loaded())
-		return;
-	blame_options(said);
-	while (!strstr(said, load_failures[i].message))
-		i++;
-	errx(1, "cannot load the module (%s): %s", said, load_failures[i].remedy);
+	if (!module_loaded())
+		fail_to_load(said);
+	/* They could not be paid while it was away. */
+	if (lock_is_ours())
+		debts_pay();
+}
+
+void module_require_installed(void)
+{
+	static const char *const argv[] = { "modprobe", "--dry-run", "preempt_shield", NULL };
+	bool succeeded;
+	char *said = text_from_program(argv, &succeeded);
+
+	if (!succeeded)
+		fail_to_load(said);
 }
 
 char *module_read(const char *file)
@@ -215,7 +240,7 @@ bool module_can_act_in_grace(void)
 
 bool module_maps_ahead(void)
 {
-	return has_ahead_kb() && text_has_line(module_read("status"), "mode grace");
+	return has_ahead_kb() && module_mode_is("grace");
 }
 
 const char *module_clipped(void)
@@ -227,14 +252,37 @@ const char *module_clipped(void)
 	return text_format("grace_us is above max_us, so each grant is clipped to %d us", max_us);
 }
 
-bool module_try_lock(void)
+static bool take_lock(const char *borrower, int seconds)
 {
-	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
-	if (fd < 0 && errno == EACCES)
+	if (geteuid())
 		errx(1, AS_ROOT);
-	/* Where there can be no lock, nobody else has one. */
-	return fd < 0 || !flock(fd, LOCK_EX | LOCK_NB);
+	return lock_take(borrower, seconds);
+}
+
+const char *module_try_claim(const char *borrower)
+{
+	return take_lock(borrower, USUAL_WAIT) ? NULL : lock_refusal();
+}
+
+void module_claim(void)
+{
+	const char *refusal = module_try_claim(NULL);
+
+	if (refusal)
+		errx(1, "%s", refusal);
+}
+
+bool module_claim_or_overrule(const char *file, const char *value)
+{
+	if (take_lock(NULL, SHORT_WAIT))
+		return true;
+	debts_note(file, value);
+	return false;
+}
+
+bool module_mode_is(const char *mode)
+{
+	return text_is(text_chosen(text_read(MODULE_DIR "/mode")), mode);
 }
 
 struct members module_members(void)

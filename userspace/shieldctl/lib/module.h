@@ -20,6 +20,7 @@ bool module_loaded(void);
 /* These exit with the reason, and the remedy, if they fail. */
 void module_require(void);
 void module_load(void);
+void module_require_installed(void);
 char *module_read(const char *file);
 void module_set(const char *file, const char *value);
 
@@ -43,8 +44,18 @@ bool module_can_act_in_grace(void);
 bool module_maps_ahead(void);
 /* A sentence if grace_us cannot have its full effect, or NULL. */
 const char *module_clipped(void);
-/* Claim the mode, until this process and its forks have exited. */
-bool module_try_lock(void);
+/* False if the module is not loaded. */
+bool module_mode_is(const char *mode);
+
+/* Take the one lock before a change, or exit with the name of its holder. */
+void module_claim(void);
+/* Take it as @borrower, and return NULL or a sentence that names its holder. */
+const char *module_try_claim(const char *borrower);
+/*
+ * For a write that has to go ahead, such as a service's start. If the lock is
+ * another's, this sees to it that the write outlasts that, and returns false.
+ */
+bool module_claim_or_overrule(const char *file, const char *value);
 
 /* Empty if the module is not loaded. */
 struct members module_members(void);

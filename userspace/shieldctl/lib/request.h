@@ -17,6 +17,7 @@ struct request {
 	int nr_targets;
 	char **args;
 	int nr_args;
+	const char *counter;
 	bool json;
 	bool all;
 	bool force;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A guardian process puts things back when its pipe from us closes. It has a
- * process group of its own, so neither Ctrl-C nor kill -9 of ours reaches it.
+ * A guardian process puts things back when its pipe from us closes. It leaves
+ * our process group and our cgroup, so that what kills us does not reach it.
+ * Should it be killed too, the next command pays the debts.
  */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,18 +13,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../lock/debts.h"
+#include "../../lock/lock.h"
+#include "lib/cgroup.h"
+#include "lib/escape.h"
 #include "lib/module.h"
+#include "lib/slice.h"
 #include "lib/target.h"
 #include "lib/text.h"
 #include "loan.h"
 
-struct loan {
-	const char *mode;
-	const struct changes *added;	/* NULL: they were members already */
-	struct members members;
-	struct process *everybody, *targets;
-	int nr_everybody, nr_targets;
-};
+static struct {
+	struct loan_terms terms;
+	/* These two are what is added and removed. */
+	struct changes cgroups;
+	bool by_pid;
+	/* As the loan began. */
+	struct process *everybody, *own;
+	int nr_everybody, nr_own;
+	bool were_members, had_long_slice;
+} loan;
 
 static pid_t guardian;
 static int lifeline;
@@ -37,73 +47,170 @@ bool loan_is_needless(const struct changes *targets)
 		if (!members_cover(&members, list[i].pid))
 			return false;
 	}
-	return true;
+	return count;
 }
 
-const char *loan_obstacle(const struct changes *targets)
+static bool is_own(pid_t pid)
 {
-	struct process *everybody, *own;
-	int count, nr_own;
-	struct members members;
-	bool whole;
+	return process_find(loan.own, loan.nr_own, pid);
+}
 
-	if (!module_try_lock())
-		return "another trial or profile is using the module";
-	members = module_members();
-	if (!members.pids || !members.cgroups)
-		return "the list of members is too long for sysfs, and debugfs is closed";
+static void use_the_targets(void)
+{
+	const struct changes *targets = loan.terms.targets;
 
-	whole = loan_is_needless(targets);
-	count = process_list(&everybody);
-	nr_own = targets_processes(targets, &own);
-	for (int i = 0; i < count; i++) {
-		const struct process *process = &everybody[i];
-		bool is_own = process_find(own, nr_own, process->pid);
+	for (int i = 0; i < targets->count; i++) {
+		if (text_is(targets->list[i].file, "pids"))
+			loan.by_pid = true;
+		else
+			changes_add_cgroup(&loan.cgroups, targets->list[i].member, NULL);
+	}
+}
 
-		if ((whole && is_own) || !members_cover(&members, process->pid))
-			continue;
-		return text_format("process %d (%s) is a member%s, %s", process->pid, process->name,
-				   is_own ? " while others of the target are not" : " too",
-				   "and all members share one mode");
+/* They may be members by another name than the user gave. */
+static void use_their_memberships(const struct members *members)
+{
+	for (const struct process *own = loan.own; own < loan.own + loan.nr_own; own++) {
+		char *cgroup = process_cgroup(own->pid), *lines = module_list("cgroups"), *line;
+
+		loan.by_pid |= text_has_line(members->pids, text_format("%d", own->pid));
+		while ((line = text_next_line(&lines))) {
+			if (cgroup_is_within(cgroup, line) && !text_has_line(members->stale, line))
+				changes_add_cgroup(&loan.cgroups, line, NULL);
+		}
+	}
+}
+
+static const char *conflict_with(const struct process *member)
+{
+	const char *who = text_format("process %d (%s)", member->pid, member->name);
+	char *cgroup = process_cgroup(member->pid);
+
+	if (is_own(member->pid) && !loan.were_members)
+		return text_format("%s is a member while others of the target are not", who);
+	if (is_own(member->pid))
+		return NULL;
+	if (!module_mode_is(loan.terms.mode))
+		return text_format("%s is a member too, and all members share one mode, %s %s", who,
+				   "which would have to be", loan.terms.mode);
+	for (int i = 0; i < loan.cgroups.count; i++) {
+		if (cgroup_is_within(cgroup, loan.cgroups.list[i].member))
+			return text_format("%s is shielded along with it: name both, with --cgroup %s",
+					   who, text_quoted(loan.cgroups.list[i].member));
 	}
 	return NULL;
 }
 
-/* The targets' children have become members too. Spare only what somebody else has added. */
-static bool remove_pids(const struct loan *loan)
+static const char *find_obstacle(void)
 {
-	char *pids = module_list("pids"), *line;
-	bool any = false;
+	struct members members = module_members();
+	const char *obstacle = NULL;
 
-	if (!pids)
-		module_write("pids", "clear");
-	while ((line = text_next_line(&pids))) {
-		if (process_find(loan->everybody, loan->nr_everybody, atoi(line)) &&
-		    !process_find(loan->targets, loan->nr_targets, atoi(line)))
-			continue;
-		any |= !module_write("pids", text_format("-%s", line));
+	if (!members.pids || !members.cgroups)
+		return "the list of members is too long for sysfs, and debugfs is closed";
+	loan.nr_everybody = process_list(&loan.everybody);
+	loan.nr_own = targets_processes(loan.terms.targets, &loan.own);
+	if (!loan.nr_own)
+		return "the target has no process";
+	loan.had_long_slice = slice_is_long(loan.own->pid);
+	loan.were_members = loan_is_needless(loan.terms.targets);
+	if (loan.were_members)
+		use_their_memberships(&members);
+	else
+		use_the_targets();
+
+	for (int i = 0; i < loan.nr_everybody && !obstacle; i++) {
+		if (members_cover(&members, loan.everybody[i].pid))
+			obstacle = conflict_with(&loan.everybody[i]);
 	}
+	return obstacle;
+}
+
+const char *loan_prepare(struct loan_terms *terms)
+{
+	const char *obstacle = module_try_claim(terms->borrower);
+
+	loan.terms = *terms;
+	obstacle = obstacle ?: find_obstacle();
+	if (obstacle)
+		lock_release();
+	terms->long_slice |= loan.had_long_slice;
+	loan.terms = *terms;
+	return obstacle;
+}
+
+/* One of the targets, or born to them during the loan. */
+static bool is_family(const struct process *list, int count, const struct process *process)
+{
+	/* The list is no snapshot, so reused pids could form a loop in it. */
+	for (int depth = 0; process && depth < count; depth++) {
+		if (process_find(loan.everybody, loan.nr_everybody, process->pid))
+			return is_own(process->pid);
+		process = process_find(list, count, process->parent);
+	}
+	return false;
+}
+
+static const char *failure;
+
+/* Returns whether the module took it. */
+static bool write_member(const char *file, const char *member, bool on)
+{
+	char *value = text_format("%s%s", on ? "" : "-", member);
+	int error = module_write(file, value);
+
+	if (error && error != ESRCH && error != ENOENT)
+		failure = module_explain(file, value, error);
+	free(value);
+	return !error;
+}
+
+/* Returns whether the module took any. */
+static bool write_family(bool on)
+{
+	struct process *list;
+	int count = process_list(&list);
+	bool any = false;
+	char pid[16];
+
+	for (const struct process *process = list; process < list + count; process++) {
+		snprintf(pid, sizeof(pid), "%d", process->pid);
+		if (is_family(list, count, process))
+			any |= write_member("pids", pid, on);
+	}
+	free(list);
 	return any;
 }
 
-static void give_back(const struct loan *loan)
+static void set_state(bool member, bool long_slice)
 {
-	bool by_pid = false;
-
-	for (int i = 0; loan->added && i < loan->added->count; i++) {
-		const struct change *target = &loan->added->list[i];
-
-		if (text_is(target->file, "pids"))
-			by_pid = true;
-		else if (!text_has_line(loan->members.cgroups, target->member))
-			module_write("cgroups", text_format("-%s", target->member));
-	}
-	while (by_pid && remove_pids(loan))
+	for (int i = 0; i < loan.cgroups.count; i++)
+		write_member("cgroups", loan.cgroups.list[i].member, member);
+	/* A later pass finds the children that were forked during the one before. */
+	for (int pass = 1; loan.by_pid && write_family(member) && (!member || pass < 2); pass++)
 		continue;
-	module_write("mode", loan->mode);
+	if (loan.terms.long_slice)
+		slice_set_all(loan.terms.targets, long_slice);
 }
 
-static void start_guardian(const struct loan *loan)
+void loan_shield(bool on)
+{
+	set_state(on, on);
+	if (failure)
+		errx(1, "cannot change the members: %s", failure);
+}
+
+static void leave_cgroup(void)
+{
+	int fd = open(CGROUP_ROOT "/cgroup.procs", O_WRONLY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		dprintf(fd, "%d\n", guardian);
+		close(fd);
+	}
+}
+
+static void start_guardian(void)
 {
 	sigset_t all, usual;
 	int ends[2];
@@ -120,10 +227,12 @@ static void start_guardian(const struct loan *loan)
 		close(ends[1]);
 		while (read(ends[0], &byte, 1) > 0)
 			continue;
-		give_back(loan);
+		set_state(loan.were_members, loan.had_long_slice);
+		debts_pay();
 		_exit(0);
 	}
 	setpgid(guardian, guardian);
+	leave_cgroup();
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 	close(ends[0]);
 	lifeline = ends[1];
@@ -136,6 +245,7 @@ void loan_end(void)
 	close(lifeline);
 	waitpid(guardian, NULL, 0);
 	guardian = 0;
+	lock_release();
 }
 
 /* So that the prompt comes back only when all is as it was. */
@@ -146,26 +256,26 @@ static void end_and_die(int signo)
 	raise(signo);
 }
 
-void loan_begin(const struct changes *targets)
+static void note_debts(void)
 {
-	struct loan loan = {
-		.mode = text_chosen(module_read("mode")),
-		.added = loan_is_needless(targets) ? NULL : targets,
-		.members = module_members(),
-	};
-	struct changes adding = {};
+	const char *sign = loan.were_members ? "" : "-";
 
-	loan.nr_everybody = process_list(&loan.everybody);
-	loan.nr_targets = targets_processes(targets, &loan.targets);
-	start_guardian(&loan);
+	for (int i = 0; i < loan.cgroups.count; i++)
+		debts_note("cgroups", text_format("%s%s", sign, loan.cgroups.list[i].member));
+	for (int i = 0; loan.by_pid && i < loan.nr_own; i++)
+		debts_note("pids", text_format("%s%d", sign, loan.own[i].pid));
+	if (!module_mode_is(loan.terms.mode))
+		debts_note("mode", text_chosen(module_read("mode")));
+}
+
+void loan_begin(void)
+{
+	start_guardian();
 	atexit(loan_end);
 	signal(SIGINT, end_and_die);
 	signal(SIGTERM, end_and_die);
 	signal(SIGHUP, end_and_die);
 
-	module_set("mode", "observe");
-	if (!loan.added)
-		return;
-	changes_copy(&adding, targets);
-	changes_apply(&adding);
+	note_debts();
+	module_set("mode", loan.terms.mode);
 }

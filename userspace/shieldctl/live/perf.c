@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -27,12 +28,13 @@
 #define UNWIND		"call-graph=dwarf,stack-size=768"
 #define MAX_WORDS	64
 
+/* -d records the mappings that hold no code. A stack cannot be unwound without a file's first. */
 #define RECORD \
-	"record -a -k CLOCK_MONOTONIC --user-callchains --no-period --no-buildid " \
+	"record -a -d -k CLOCK_MONOTONIC --user-callchains --no-period --no-buildid " \
 	"--no-buildid-cache --no-bpf-event --max-size " MAX_RECORDING
 
-#define SCRIPT \
-	"script -F pid,time,event,ip,sym,dso,dsoff --show-task-events --no-inline"
+#define FIELDS "pid,time,event,ip,sym,dso,dsoff"
+#define SCRIPT "script -F " FIELDS " --show-task-events --no-inline"
 
 static const struct source {
 	enum event_kind kind;
@@ -124,14 +126,20 @@ static struct child spawn(const struct command *command)
 	return child;
 }
 
-/* Some distributions have a script called perf, which only says that perf is missing. */
-static bool is_installed(void)
+static const char *temporary_folder(void)
 {
-	static const char *const argv[] = { "perf", "version", NULL };
-	bool works;
+	const char *folder = getenv("TMPDIR");
 
-	text_from_program(argv, &works);
-	return works;
+	return folder && *folder ? folder : "/tmp";
+}
+
+static void require_space(void)
+{
+	struct statvfs disk;
+
+	if (!statvfs(temporary_folder(), &disk) && disk.f_blocks && !disk.f_bfree)
+		errx(1, "%s is full, and the recording goes there: make room, or set TMPDIR",
+		     temporary_folder());
 }
 
 /* Returns what it wrote to stderr. */
@@ -145,18 +153,30 @@ static char *finish(struct child *child)
 	waitpid(child->pid, &status, 0);
 	len = pread(child->said, said, sizeof(said) - 1, 0);
 	said[len < 0 ? 0 : len] = '\0';
-	if (status && !is_installed())
-		errx(1, "this needs perf: run '%s'", packages_for_perf());
-	if (status)
-		errx(1, "perf failed; it needs tracefs and the system calls' tracepoints:\n%s",
-		     said);
-	return said;
+	if (!status)
+		return said;
+	require_space();
+	if (strstr(said, "tracepoint") || strstr(said, "tracefs"))
+		errx(1, "perf needs tracefs and the system calls' tracepoints:\n%s", said);
+	errx(1, "perf failed:\n%s", said);
 }
 
-void perf_require_root(void)
+void perf_require(void)
 {
+	/* With no recording this fails in any case, but it first checks the fields. */
+	static const char *const argv[] = { "perf", "script", "-F", FIELDS, "-i", "/", NULL };
+	static const char *const version[] = { "perf", "version", NULL };
+	bool succeeded;
+
 	if (geteuid())
 		errx(1, "only root can watch other processes: use sudo");
+	/* Some distributions have a script called perf, which only says that perf is missing. */
+	text_from_program(version, &succeeded);
+	if (!succeeded)
+		errx(1, "this needs perf: run '%s'", packages_for_perf());
+	if (strstr(text_from_program(argv, &succeeded), "Invalid field"))
+		errx(1, "this needs perf 6.5 or later, which can print the field dsoff");
+	require_space();
 }
 
 static void add_sources(struct command *command, bool exposures, bool with_stacks)
@@ -203,12 +223,13 @@ static long choose_period(bool exposures)
 void perf_start(bool exposures, int samples_per_cpu_second)
 {
 	struct command command = perf_command(RECORD);
-	FILE *file = tmpfile();
+	char *name = text_format("%s/shieldctl.XXXXXX", temporary_folder());
+	int file = mkstemp(name);
 	char echo;
 
-	if (!file)
-		err(1, "cannot make a temporary file");
-	recording = text_format("/proc/self/fd/%d", fileno(file));
+	if (file < 0 || unlink(name))
+		err(1, "cannot make a temporary file in %s", temporary_folder());
+	recording = text_format("/proc/self/fd/%d", file);
 	period = choose_period(exposures);
 	cpu_hz = samples_per_cpu_second;
 
@@ -229,6 +250,7 @@ void perf_stop(void)
 {
 	const char *said = finish(&recorder);
 
+	require_space();
 	if (strstr(said, "size limit reached"))
 		errx(1, "the recording passed its limit of " MAX_RECORDING "B: take fewer seconds");
 	lost = strstr(said, " lost ");

@@ -27,7 +27,8 @@ struct event {
 	int nr_frames;
 };
 
-void perf_require_root(void);
+/* Exits unless we are root, and have a perf that can do all that we need. */
+void perf_require(void);
 
 /* These exit with the reason if perf is missing or fails. */
 /* Returns once events are being recorded. perf ends when this process does. */

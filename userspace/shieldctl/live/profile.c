@@ -24,6 +24,7 @@
 /* The module counts exposed faults for its members only. Returns why it cannot, or NULL. */
 static const char *arrange_exposures(const struct changes *targets)
 {
+	struct loan_terms terms = { "shieldctl profile", targets, .mode = "observe" };
 	const char *obstacle;
 
 	if (!module_loaded())
@@ -35,10 +36,12 @@ static const char *arrange_exposures(const struct changes *targets)
 			return NULL;
 		return text_format("the mode %s does not watch faults", mode);
 	}
-	obstacle = loan_obstacle(targets);
-	if (!obstacle)
-		loan_begin(targets);
-	return obstacle;
+	obstacle = loan_prepare(&terms);
+	if (obstacle)
+		return obstacle;
+	loan_begin();
+	loan_shield(true);
+	return NULL;
 }
 
 static const char *largest(struct json_object *counts)
@@ -92,7 +95,10 @@ static void put_verdict(struct json_object *result, const struct window *window,
 	} else if (blind) {
 		put_text(result, "verdict", "cannot tell");
 		put_text(result, "reason", blind);
-		put_text(result, "next", text_format("shieldctl profile %s 30", options));
+		if (window_has_unplaced_sleeps(window))
+			put_text(result, "next", text_format("shieldctl trial %s", options));
+		else
+			put_text(result, "next", text_format("shieldctl profile %s 30", options));
 	} else {
 		put_text(result, "verdict", "not contended");
 		put_text(result, "reason", CALM);
@@ -111,13 +117,14 @@ int cmd_profile(const struct request *request)
 		.targets = &targets, .cpu_hz = CPU_HZ, .windows = &window, .nr_windows = 1,
 	};
 
-	perf_require_root();
+	perf_require();
 	no_exposures = arrange_exposures(&targets);
 	warnx("watching %s for %d s", text_printable(options), seconds);
 	watch_start(&watch, !no_exposures);
 	window.start = monotonic_now();
 	watch_sleep(seconds);
 	window.end = monotonic_now();
+	watch_require_target(&watch);
 	watch_stop(&watch);
 	loan_end();
 	watch_count(&watch);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <json-c/json.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../../spin_functions.h"
 #include "lib/text.h"
 #include "spin.h"
 
@@ -14,14 +17,25 @@
 #define SAMPLE_REACH	48
 /* A waiter may sleep through one helper of its own. */
 #define CALLERS		2
+/* The frames of a sleep in the C library, which only a static program cannot tell from its own. */
+#define LIBRARY_FRAMES	5
 
+/* The instructions that mark a spin loop, as little-endian words. */
+static const struct mark {
+	uint32_t mask, bits;
+	int reach;	/* 0: whatever the caller allows */
+} marks[] = {
 #ifdef __aarch64__
 #define ALIGNMENT 4
-static const char *const pauses[] = { "\xdf\x3f\x03\xd5", "\x3f\x20\x03\xd5" };	/* isb, yield */
+	{ 0xffffffff, 0xd5033fdf, 0 },	/* isb */
+	{ 0xffffffff, 0xd503203f, 0 },	/* yield */
+	/* swp, which in a stripped program is all that shows of __aarch64_swp*(). */
+	{ 0x3f20fc00, 0x38208000, 24 },
 #else
 #define ALIGNMENT 1
-static const char *const pauses[] = { "\xf3\x90" };
+	{ 0xffff, 0x90f3, 0 },		/* pause */
 #endif
+};
 
 static const struct {
 	const char *function, *lock;
@@ -51,18 +65,21 @@ const char *spin_lock_name(const char *function)
 	return NULL;
 }
 
+static bool matches_any(const char *function, const char *const *patterns)
+{
+	while (*patterns && fnmatch(*patterns, function, 0))
+		patterns++;
+	return *patterns;
+}
+
 static bool named_as_spinning(const char *function)
 {
-	static const char *const parts[] = {
-		"spinlock_wait", "spinlock_acquire", "spin_lock", "spin_delay", "spin_wait",
-		"__aarch64_swp",
+	static const char *const patterns[] = {
+		SPIN_FUNCTIONS, "*spinlock_acquire*", "*spinlock_wait*", "*spin_lock*",
+		"*spin_delay*", "*spin_wait*", NULL
 	};
 
-	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++) {
-		if (strstr(function, parts[i]))
-			return true;
-	}
-	return text_is(function, "s_lock");
+	return matches_any(function, patterns);
 }
 
 /* The process may be in a container, or gone. It chose the name, so open only a plain file. */
@@ -84,17 +101,18 @@ static bool code_pauses(pid_t pid, const struct frame *frame, int reach)
 	off_t start = frame->offset > reach ? (frame->offset - reach) / ALIGNMENT * ALIGNMENT : 0;
 	int fd = open_code(pid, frame->file);
 	char code[2 * SLEEP_REACH];
+	uint32_t word;
 	ssize_t len;
 
 	if (fd < 0)
 		return false;
 	len = pread(fd, code, 2 * reach, start);
 	close(fd);
-	for (size_t i = 0; i < sizeof(pauses) / sizeof(*pauses); i++) {
-		ssize_t size = strlen(pauses[i]);
-
-		for (ssize_t at = 0; at + size <= len; at += ALIGNMENT) {
-			if (!memcmp(code + at, pauses[i], size))
+	for (ssize_t at = 0; at + (ssize_t)sizeof(word) <= len; at += ALIGNMENT) {
+		memcpy(&word, code + at, sizeof(word));
+		for (size_t i = 0; i < sizeof(marks) / sizeof(*marks); i++) {
+			if ((word & marks[i].mask) == marks[i].bits &&
+			    llabs(start + at - frame->offset) <= (marks[i].reach ?: reach))
 				return true;
 		}
 	}
@@ -125,14 +143,20 @@ static bool is_spin_loop(pid_t pid, const struct frame *frame, int reach)
 
 static bool is_system_code(const struct frame *frame)
 {
+	static const char *const in_static_libc[] = {
+		"*syscall_cancel*", "*nanosleep*", "usleep", "sleep", "select", "_*select",
+		"pselect", "*sched_yield", NULL
+	};
+
 	return *frame->file != '/' || strstr(frame->file, "/libc.so") ||
-	       strstr(frame->file, "/ld-musl");
+	       strstr(frame->file, "/ld-musl") || matches_any(frame->function, in_static_libc);
 }
 
 enum pause_kind spin_classify(const struct event *event, const struct frame **waiter)
 {
 	const struct frame *frame = event->frames, *end = frame + event->nr_frames;
 	bool backoff = event->kind == EVENT_YIELD;
+	int callers = CALLERS;
 
 	while (frame < end && is_system_code(frame))
 		frame++;
@@ -140,13 +164,16 @@ enum pause_kind spin_classify(const struct event *event, const struct frame **wa
 		/* Vacuum's cost delay and commit_delay come here too, from other callers. */
 		if (++frame == end)
 			return PAUSE_UNKNOWN;
-		backoff = text_is(frame->function, "perform_spin_delay");
-	} else {
-		for (int i = 0; i < CALLERS && frame + i < end && !backoff; i++)
-			backoff = is_spin_loop(event->pid, frame + i, SLEEP_REACH);
+		if (!text_is(frame->function, "perform_spin_delay"))
+			return PAUSE_OTHER;
+		backoff = true;
 	}
+	if (frame == event->frames && frame < end && !*frame->function)
+		callers += LIBRARY_FRAMES;
+	for (int i = 0; i < callers && frame + i < end && !backoff; i++)
+		backoff = is_spin_loop(event->pid, frame + i, SLEEP_REACH);
 	if (!backoff)
-		return frame < end ? PAUSE_OTHER : PAUSE_UNKNOWN;
+		return frame < end ? PAUSE_UNPLACED : PAUSE_UNKNOWN;
 
 	while (frame < end && named_as_spinning(frame->function))
 		frame++;

@@ -7,7 +7,8 @@
 
 enum pause_kind {
 	PAUSE_BACKOFF,	/* a waiter that has given up spinning for now */
-	PAUSE_OTHER,
+	PAUSE_OTHER,	/* known to be for something else */
+	PAUSE_UNPLACED,	/* from no spin loop, but a waiter need not spin before it sleeps */
 	PAUSE_UNKNOWN,	/* the stack does not reach the caller */
 };
 

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 #include "commands.h"
-#include "interval.h"
+#include "counter.h"
 #include "lib/escape.h"
 #include "lib/module.h"
 #include "lib/output.h"
@@ -23,66 +23,42 @@
 #include "lib/text.h"
 #include "loan.h"
 #include "perf.h"
-#include "watch.h"
+#include "results.h"
 
-#define USUAL_SECONDS	30
-#define FEWEST_SECONDS	2
-#define MOST_PAIRS	20
-#define SHORTEST_WINDOW	0.1
-#define BASELINE	0.25	/* of the time that the pairs take */
-#define CPU_HZ		199
-/* The start of a window still belongs to the mode before it. */
-#define SETTLING	0.1
+#define USUAL_SECONDS		30
+#define FEWEST_SECONDS		2
+#define SHORTEST_WINDOW		0.1
+/* A server's count is up to a second late, so each window needs a second to settle. */
+#define SERVER_USUAL_SECONDS	60
+#define SERVER_FEWEST_SECONDS	(2 * NR_ARMS * FEWEST_VALUES)
+/* More time goes into longer windows first, which the mapped pages are less likely to outlast. */
+#define SERVER_GOOD_WINDOW	6
+#define BASELINE		0.25	/* of the time that the pairs take */
+#define LONGEST_BASELINE	5
+#define CPU_HZ			199
+/* The start of a window still belongs to the one before it. */
+#define SETTLING		0.1
 #define SETTLING_AFTER_MAPPING_AHEAD 0.5
-/* A change in backoff sleeps below this share is not worth acting on. */
-#define WORTHWHILE	0.25
 
-#define ENDED "the contention ended when pages were first mapped ahead"
-#define CURED ENDED ", while the cause of those faults went on"
-#define OUTLASTED ENDED ", which may be chance: take more seconds"
-
-enum arm { WITHOUT, WITH, NR_ARMS };
+#define NAME_A_COUNTER "name a command that prints a count of its work, with --counter"
 
 struct trial {
-	int nr_pairs;
-	long long pages_ahead[MOST_PAIRS];	/* mapped in each pair */
-	struct window windows[1 + NR_ARMS * MOST_PAIRS];	/* the baseline is the first */
-	struct run {
-		const struct window *window;
-		double held_back_us;	/* summed over the CPUs */
-	} baseline, runs[NR_ARMS][MOST_PAIRS];
+	const char *options;	/* that name the targets */
+	int seconds;
+	struct loan_terms terms;
+	struct counter counter;
+	const char *no_counter;	/* why there is none */
+	const char *settings;	/* the module's, as the trial began */
+	struct watch watch;
+	struct results results;
 };
-
-static double length(const struct run *run)
-{
-	return run->window->end - run->window->start;
-}
-
-static double sleeps_per_second(const struct run *run)
-{
-	return run->window->backoff_sleeps / length(run);
-}
-
-static double spin_share(const struct run *run)
-{
-	return run->window->cpu_seconds ? run->window->spin_seconds / run->window->cpu_seconds : 0;
-}
-
-static double others_cpus(const struct run *run)
-{
-	return run->window->others_cpu_seconds / length(run);
-}
-
-static double delay_us_per_second(const struct run *run)
-{
-	return run->held_back_us / length(run);
-}
 
 static const struct measure {
 	const char *key, *title;
 	double (*of)(const struct run *run);
 	int decimals;
 } measures[] = {
+	{ "work_per_second", NULL, work_per_second, 1 },
 	{ "sleeps_per_second", "backoff sleeps a second", sleeps_per_second, 1 },
 	{ "spin_share", "share of CPU spent spinning", spin_share, 3 },
 	{ "delay_us_per_second", "neighbours' wait, us a second", delay_us_per_second, 0 },
@@ -90,145 +66,196 @@ static const struct measure {
 	{}
 };
 
-static double held_back_us(void)
+static double module_count(const char *name)
 {
-	return text_number(module_read("stats"), "delay_total_ns ") / 1e3;
+	return text_number(module_read("stats"), name);
 }
 
-static long long pages_mapped_ahead(void)
+static const char *module_settings_now(void)
 {
-	return text_number(module_read("stats"), "ahead_pages ");
+	struct json_object *settings = json_object_new_object();
+
+	put_text(settings, "mode", text_chosen(module_read("mode")));
+	module_put_settings(settings);
+	return json_object_to_json_string(settings);
 }
 
-static void run_window(struct run *run, struct window *window, enum arm arm, double seconds,
-		       double settling)
+static struct reading read_work(const struct trial *trial)
 {
-	double before;
+	struct reading reading = { .time = monotonic_now() };
+	const char *failure = trial->counter.unit ? counter_read(&trial->counter, &reading) : NULL;
 
-	module_set("mode", arm == WITH ? "grace" : "observe");
-	watch_sleep(settling * seconds);
-	before = held_back_us();
+	watch_require_target(&trial->watch);
+	if (failure)
+		errx(1, "cannot read the count of %s: %s", trial->counter.unit, failure);
+	return reading;
+}
+
+/* The lock keeps our own commands out, but not a write to the module's files. */
+static void require_undisturbed(const struct trial *trial, enum arm arm)
+{
+	if (!text_is(module_settings_now(), trial->settings))
+		errx(1, "the module's mode or settings were changed during the trial");
+	if (watch_target_is_member(&trial->watch) != (arm == WITH))
+		errx(1, "the module's members were changed during the trial");
+}
+
+static struct run run_window(struct trial *trial, struct window *window, enum arm arm,
+			     double seconds, double settling)
+{
+	double counted = (1 - settling) * seconds, held_back_ns;
+	struct reading first, last;
+
+	/* Whole seconds, so that each of a server's backends hands in its count equally often. */
+	if (trial->counter.lag)
+		counted = fmax(1, floor(fmin(counted, seconds - trial->counter.lag)));
+	watch_sleep(seconds - counted);
+	held_back_ns = module_count("delay_total_ns ");
 	window->start = monotonic_now();
-	watch_sleep((1 - settling) * seconds);
+	first = read_work(trial);
+	watch_sleep(window->start + counted - monotonic_now());
+	last = read_work(trial);
 	window->end = monotonic_now();
-	*run = (struct run){ window, held_back_us() - before };
+	held_back_ns = module_count("delay_total_ns ") - held_back_ns;
+
+	require_undisturbed(trial, arm);
+	if (last.count < first.count)
+		errx(1, "the count of %s went back, from %.15g to %.15g", trial->counter.unit,
+		     first.count, last.count);
+	return (struct run){
+		window, held_back_ns / 1e3, (last.count - first.count) / (last.time - first.time)
+	};
 }
 
-static bool mapped_ahead_from(const struct trial *trial, int pair)
+static double baseline_seconds(const struct trial *trial)
 {
-	while (pair < trial->nr_pairs && !trial->pages_ahead[pair])
-		pair++;
-	return pair < trial->nr_pairs;
+	return fmin(BASELINE * trial->seconds, LONGEST_BASELINE);
 }
 
-static void run_pairs(struct trial *trial, int seconds)
+static void run_pairs(struct trial *trial)
 {
-	struct window *window = trial->windows;
+	struct results *results = &trial->results;
+	double seconds = (double)trial->seconds / (NR_ARMS * results->nr_pairs);
+	struct window *window = results->windows;
 	enum arm last = WITHOUT;
 
-	run_window(&trial->baseline, window++, WITHOUT, BASELINE * seconds, SETTLING);
-	srandom(monotonic_now() * 1e3);
-	for (int pair = 0; pair < trial->nr_pairs; pair++) {
-		int first = random() % NR_ARMS;
-		long long pages_before = pages_mapped_ahead();
+	loan_shield(false);
+	results->baseline = run_window(trial, window++, WITHOUT, baseline_seconds(trial), SETTLING);
+	srand48(monotonic_now() * 1e6);
+	for (int pair = 0; pair < results->nr_pairs; pair++) {
+		long long pages_before = module_count("ahead_pages ");
+		int first = drand48() * NR_ARMS;
 
 		for (int turn = 0; turn < NR_ARMS; turn++) {
 			enum arm arm = (first + turn) % NR_ARMS;
 			bool lingers = last == WITH && arm == WITHOUT &&
-				       mapped_ahead_from(trial, 0);
+				       results_mapped_from(results, 0);
 
-			run_window(&trial->runs[arm][pair], window++, arm,
-				   (double)seconds / (NR_ARMS * trial->nr_pairs),
-				   lingers ? SETTLING_AFTER_MAPPING_AHEAD : SETTLING);
-			trial->pages_ahead[pair] = pages_mapped_ahead() - pages_before;
+			if (arm != last)
+				loan_shield(arm == WITH);
+			results->runs[arm][pair] =
+				run_window(trial, window++, arm, seconds,
+					   lingers ? SETTLING_AFTER_MAPPING_AHEAD : SETTLING);
+			results->pages_ahead[pair] = module_count("ahead_pages ") - pages_before;
 			last = arm;
 		}
 	}
 }
 
-struct comparison {
-	struct interval without, with, change;
-};
-
-static struct comparison compare(const struct trial *trial, const struct measure *measure)
+/* The one PostgreSQL among the targets, or NULL. */
+static const struct server_facts *find_server(const struct changes *targets)
 {
-	double without[MOST_PAIRS], with[MOST_PAIRS], change[MOST_PAIRS];
+	const struct server_facts *found = NULL;
+	struct server_facts *servers;
+	struct process *own;
+	int nr_servers = servers_examine(0, &servers), nr_own = targets_processes(targets, &own);
 
-	for (int pair = 0; pair < trial->nr_pairs; pair++) {
-		without[pair] = measure->of(&trial->runs[WITHOUT][pair]);
-		with[pair] = measure->of(&trial->runs[WITH][pair]);
-		change[pair] = with[pair] - without[pair];
+	for (int i = 0; i < nr_servers; i++) {
+		if (!process_find(own, nr_own, servers[i].pid))
+			continue;
+		if (found)
+			return NULL;
+		found = &servers[i];
 	}
-	return (struct comparison){
-		interval_of_mean(without, trial->nr_pairs), interval_of_mean(with, trial->nr_pairs),
-		interval_of_mean(change, trial->nr_pairs)
-	};
+	return found;
 }
 
-static struct window sum_of(const struct trial *trial, enum arm arm)
+/* Returns why the work cannot be counted, or NULL. */
+static const char *find_counter(struct trial *trial, const struct request *request)
 {
-	struct window sum = {};
+	const struct server_facts *server;
+	const char *failure;
 
-	for (const struct run *run = trial->runs[arm]; run < trial->runs[arm] + trial->nr_pairs;
-	     run++) {
-		sum.end += length(run);
-		sum.backoff_sleeps += run->window->backoff_sleeps;
-		sum.unknown_sleeps += run->window->unknown_sleeps;
-		sum.cpu_seconds += run->window->cpu_seconds;
+	if (request->counter) {
+		failure = counter_from_command(&trial->counter, request->counter);
+		if (failure)
+			errx(1, "--counter: %s", failure);
+		return NULL;
 	}
-	return sum;
+	server = find_server(trial->terms.targets);
+	if (!server)
+		return NAME_A_COUNTER;
+	if (request->nr_args && trial->seconds < SERVER_FEWEST_SECONDS)
+		return text_format("counting transactions takes %d seconds or more",
+				   SERVER_FEWEST_SECONDS);
+	failure = counter_from_server(&trial->counter, server);
+	if (failure)
+		return text_format("cannot count transactions (%s): set PGUSER, or %s", failure,
+				   NAME_A_COUNTER);
+	if (!request->nr_args)
+		trial->seconds = SERVER_USUAL_SECONDS;
+	return NULL;
 }
 
-struct verdict {
-	const char *verdict, *reason;
-};
-
-static struct verdict judge(const struct trial *trial)
+static int count_pairs(const struct trial *trial)
 {
-	struct window without = sum_of(trial, WITHOUT), with = sum_of(trial, WITH);
-	struct comparison sleeps = compare(trial, &measures[0]);
-	double margin = WORTHWHILE * sleeps.without.mean;
-	const char *blind = window_why_blind(&without);
+	double window = trial->counter.lag ? SERVER_GOOD_WINDOW : SHORTEST_WINDOW;
 
-	if (window_is_contended(&without) && sleeps.change.high < 0 && sleeps.change.mean < -margin)
-		return (struct verdict){ "helps", "it sleeps for spinlocks less with the shield" };
-	if (window_is_contended(&with) && sleeps.change.low > 0 && sleeps.change.mean > margin)
-		return (struct verdict){ "hurts", "it sleeps for spinlocks more with the shield" };
-	if (mapped_ahead_from(trial, 0) && window_is_contended(trial->baseline.window) &&
-	    !window_is_contended(&with)) {
-		/* A pool that had simply filled would leave no sweep to follow. */
-		if (mapped_ahead_from(trial, 2))
-			return (struct verdict){ "helps", CURED };
-		return (struct verdict){ "cannot tell", OUTLASTED };
-	}
-	if (!window_is_contended(&without) && !window_is_contended(&with)) {
-		if (blind)
-			return (struct verdict){ "cannot tell", blind };
-		return (struct verdict){ "no effect", "there was no contention to cure" };
-	}
-	if (sleeps.change.low > -margin && sleeps.change.high < margin)
-		return (struct verdict){ "no effect", "it is contended for some other reason" };
-	return (struct verdict){ "cannot tell", "the windows differ too much: take more seconds" };
+	return fmax(FEWEST_VALUES, fmin(MOST_VALUES, round(trial->seconds / (NR_ARMS * window))));
 }
 
-static const char *next_command(const struct verdict *verdict, const struct request *request,
-				const char *options, int seconds)
+static void borrow_module(struct trial *trial)
 {
-	bool is_one_unit = text_starts(options, "--unit ") && request->nr_targets <= 1;
+	const char *obstacle;
+
+	trial->terms.borrower = "shieldctl trial";
+	trial->terms.mode = module_mode_is("eager") ? "eager" : "grace";
+	obstacle = loan_prepare(&trial->terms);
+	if (obstacle)
+		errx(1, "cannot run a trial: %s", obstacle);
+	module_load();
+	if (!module_can_act_in_grace())
+		errx(1, "cannot run a trial: %s", module_why_not_acting());
+	loan_begin();
+	trial->settings = module_settings_now();
+}
+
+static const char *next_command(const struct trial *trial, const struct verdict *verdict,
+				const struct request *request)
+{
+	bool is_one_unit = text_starts(trial->options, "--unit ") && request->nr_targets <= 1;
+	const char *options = text_format("%s%s", trial->options,
+					  trial->terms.long_slice ? " --long-slice" : "");
 
 	if (text_is(verdict->verdict, "helps"))
 		return text_format("shieldctl %s %s", is_one_unit ? "enable" : "add", options);
-	if (text_is(verdict->verdict, "cannot tell"))
-		return text_format("shieldctl trial %s %.0f", options,
-				   fmin(4 * seconds, LONGEST_WATCH));
-	return "nothing";
+	if (!text_is(verdict->verdict, "cannot tell"))
+		return "nothing";
+	if (request->counter)
+		options = text_format("%s --counter %s", options, text_quoted(request->counter));
+	return text_format("shieldctl trial %s %.0f", options,
+			   fmin(4 * trial->seconds, LONGEST_WATCH));
 }
 
+/* Without a counter, the table starts at its second row. */
 static void put_measures(struct json_object *result, const struct trial *trial)
 {
-	for (const struct measure *measure = measures; measure->key; measure++) {
+	struct interval gain = results_gain(&trial->results);
+
+	for (const struct measure *measure = measures + !trial->counter.unit; measure->key;
+	     measure++) {
 		struct json_object *entry = json_object_new_object();
-		struct comparison found = compare(trial, measure);
+		struct comparison found = results_compare(&trial->results, measure->of, PERCENT_95);
 
 		put_real(entry, "without", found.without.mean, measure->decimals);
 		put_real(entry, "with", found.with.mean, measure->decimals);
@@ -236,70 +263,85 @@ static void put_measures(struct json_object *result, const struct trial *trial)
 		put_real(entry, "change_high", found.change.high, measure->decimals);
 		json_object_object_add(result, measure->key, entry);
 	}
+	if (!trial->counter.unit)
+		return;
+	put_real(result, "gain", gain.mean, 4);
+	put_real(result, "gain_low", gain.low, 4);
+	put_real(result, "gain_high", gain.high, 4);
 }
 
-static void print_measures(const struct trial *trial)
+static void print_measures(struct json_object *result, const struct trial *trial)
 {
+	struct interval gain = results_gain(&trial->results);
+
 	printf("%-30s %10s %10s   change, 95%% interval\n", "", "without", "with");
-	for (const struct measure *measure = measures; measure->key; measure++) {
-		struct comparison found = compare(trial, measure);
+	for (const struct measure *measure = measures + !trial->counter.unit; measure->key;
+	     measure++) {
+		struct comparison found = results_compare(&trial->results, measure->of, PERCENT_95);
 		int decimals = measure->decimals;
 
-		printf("%-30s %10.*f %10.*f   %+.*f to %+.*f\n", measure->title,
+		printf("%-30s %10.*f %10.*f   %+.*f to %+.*f\n",
+		       measure->title ?: text_format("%s a second", trial->counter.unit),
 		       decimals, found.without.mean, decimals, found.with.mean,
 		       decimals, found.change.low, decimals, found.change.high);
 	}
 	putchar('\n');
+	if (trial->counter.unit)
+		put_text(result, "gain", text_format("%+.1f%%, with a 99%% interval of %+.1f%% to %+.1f%%",
+						     100 * gain.mean, 100 * gain.low,
+						     100 * gain.high));
 }
 
-static void borrow_module(const struct changes *targets)
+static void report(const struct trial *trial, const struct request *request)
 {
-	const char *obstacle = loan_obstacle(targets);
+	struct json_object *result = json_object_new_object(), *notes;
+	struct verdict verdict = results_judge(&trial->results);
 
-	if (obstacle)
-		errx(1, "cannot run a trial: %s", obstacle);
-	module_load();
-	if (!module_can_act_in_grace())
-		errx(1, "cannot run a trial: %s", module_why_not_acting());
-	loan_begin(targets);
+	if (request->json)
+		put_measures(result, trial);
+	else
+		print_measures(result, trial);
+	put_text(result, "judged_by", trial->counter.unit ?: "sleeps");
+	put_real(result, "baseline_sleeps", sleeps_per_second(&trial->results.baseline), 1);
+	put_number(result, "pairs", trial->results.nr_pairs);
+	put_text(result, "mode", trial->terms.mode);
+	module_put_settings(result);
+	put_flag(result, "long_slice", trial->terms.long_slice);
+	notes = put_list(result, "notes");
+	if (trial->no_counter)
+		append_text(notes, text_format("the work was not counted: %s", trial->no_counter));
+	put_text(result, "verdict", verdict.verdict);
+	put_text(result, "reason", verdict.reason);
+	put_text(result, "next", next_command(trial, &verdict, request));
+	print_result(result, request->json);
 }
 
 int cmd_trial(const struct request *request)
 {
-	struct json_object *result = json_object_new_object();
-	int seconds = seconds_to_watch(request, USUAL_SECONDS, FEWEST_SECONDS);
-	struct trial trial = {
-		.nr_pairs = fmin(MOST_PAIRS, round(seconds / (NR_ARMS * SHORTEST_WINDOW)))
-	};
 	struct changes targets = {};
-	const char *options = targets_or_server(request, &targets);
-	struct watch watch = {
-		.targets = &targets, .cpu_hz = CPU_HZ, .windows = trial.windows,
-		.nr_windows = 1 + NR_ARMS * trial.nr_pairs
+	struct trial trial = {
+		.seconds = seconds_to_watch(request, USUAL_SECONDS, FEWEST_SECONDS),
+		.terms = { .targets = &targets, .long_slice = request->long_slice },
+		.watch = { .targets = &targets, .cpu_hz = CPU_HZ, .windows = trial.results.windows },
 	};
-	struct verdict verdict;
 
-	perf_require_root();
-	borrow_module(&targets);
-	warnx("trying the shield on %s for %.0f s", text_printable(options),
-	      ceil((1 + BASELINE) * seconds));
-	watch_start(&watch, false);
-	run_pairs(&trial, seconds);
-	watch_stop(&watch);
+	trial.options = targets_or_server(request, &targets);
+	perf_require();
+	trial.no_counter = find_counter(&trial, request);
+	if (trial.no_counter)
+		warnx("judging by sleeps alone: %s", trial.no_counter);
+	trial.results.has_work = !trial.no_counter;
+	trial.results.nr_pairs = count_pairs(&trial);
+	trial.watch.nr_windows = 1 + NR_ARMS * trial.results.nr_pairs;
+
+	borrow_module(&trial);
+	warnx("trying the shield on %s for %.0f s", text_printable(trial.options),
+	      ceil(trial.seconds + baseline_seconds(&trial)));
+	watch_start(&trial.watch, false);
+	run_pairs(&trial);
+	watch_stop(&trial.watch);
 	loan_end();
-	watch_count(&watch);
-	verdict = judge(&trial);
-
-	if (request->json)
-		put_measures(result, &trial);
-	else
-		print_measures(&trial);
-	put_real(result, "baseline_sleeps", sleeps_per_second(&trial.baseline), 1);
-	put_number(result, "pairs", trial.nr_pairs);
-	module_put_settings(result);
-	put_text(result, "verdict", verdict.verdict);
-	put_text(result, "reason", verdict.reason);
-	put_text(result, "next", next_command(&verdict, request, options, seconds));
-	print_result(result, request->json);
+	watch_count(&trial.watch);
+	report(&trial, request);
 	return 0;
 }

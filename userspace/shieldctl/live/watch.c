@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "lib/module.h"
 #include "lib/target.h"
 #include "lib/text.h"
 #include "spin.h"
@@ -34,6 +35,7 @@ void watch_start(struct watch *watch, bool exposures)
 		err(1, "calloc");
 	watch->waiters = json_object_new_object();
 	watch->exposed = json_object_new_object();
+	watch->nr_first_processes = targets_processes(watch->targets, &watch->first_processes);
 	perf_start(exposures, watch->cpu_hz);
 	mark_targets(watch);
 }
@@ -42,8 +44,32 @@ void watch_sleep(double seconds)
 {
 	struct timespec rest = { seconds, (seconds - (long)seconds) * 1e9 };
 
-	while (nanosleep(&rest, &rest))
+	while (seconds > 0 && nanosleep(&rest, &rest))
 		continue;
+}
+
+static pid_t survivor(const struct watch *watch)
+{
+	struct process process;
+
+	for (int i = 0; i < watch->nr_first_processes; i++) {
+		if (process_get(watch->first_processes[i].pid, &process))
+			return process.pid;
+	}
+	errx(1, "the target has ended, or has no process");
+}
+
+void watch_require_target(const struct watch *watch)
+{
+	survivor(watch);
+}
+
+bool watch_target_is_member(const struct watch *watch)
+{
+	struct members members = module_members();
+
+	/* A list that is too long to read is not empty. */
+	return !members.pids || !members.cgroups || members_cover(&members, survivor(watch));
 }
 
 void watch_stop(struct watch *watch)
@@ -79,6 +105,9 @@ static void count_pause(struct watch *watch, struct window *window, const struct
 		break;
 	case PAUSE_UNKNOWN:
 		window->unknown_sleeps += event->weight;
+		break;
+	case PAUSE_UNPLACED:
+		window->unplaced_sleeps += event->weight;
 		break;
 	case PAUSE_OTHER:
 		break;
@@ -139,12 +168,27 @@ bool window_is_contended(const struct window *window)
 	return are_many(window->backoff_sleeps, window);
 }
 
+bool window_has_unplaced_sleeps(const struct window *window)
+{
+	return are_many(window->backoff_sleeps + window->unplaced_sleeps, window);
+}
+
+const char *window_why_idle(const struct window *window)
+{
+	if (window->cpu_seconds < BUSY * (window->end - window->start))
+		return "it was all but idle: try again under load";
+	return NULL;
+}
+
 const char *window_why_blind(const struct window *window)
 {
 	if (are_many(window->backoff_sleeps + window->unknown_sleeps, window))
 		return "it sleeps often, and perf could not follow its stack to see why";
-	if (window->cpu_seconds < BUSY * (window->end - window->start))
-		return "it was all but idle: try again under load";
+	if (window_why_idle(window))
+		return window_why_idle(window);
+	if (window_has_unplaced_sleeps(window))
+		return "it takes many short sleeps that we cannot place, and they may be for a lock: "
+		       "a trial with --counter judges by the work done";
 	if (window->backoff_sleeps > SLEEPS_PER_CPU_SECOND * window->cpu_seconds)
 		return "it backed off, but too few times to judge by: take more seconds";
 	if (!window->backoff_sleeps && are_many(perf_period(), window))

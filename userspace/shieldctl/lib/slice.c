@@ -8,10 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/module.h"
-#include "lib/target.h"
-#include "lib/text.h"
+#include "module.h"
 #include "slice.h"
+#include "target.h"
+#include "text.h"
 
 /* Just under the kernel's limit of 100 ms, which tells ours from one that a program chose. */
 #define LONG_SLICE_NS 99999000
@@ -54,12 +54,19 @@ static void set_threads(pid_t pid, uint64_t slice_ns)
 	free(path);
 }
 
-void slice_lengthen(pid_t pid)
+bool slice_is_long(pid_t pid)
 {
-	set_threads(pid, LONG_SLICE_NS);
+	struct attributes attributes;
+
+	return get(pid, &attributes) && attributes.runtime == LONG_SLICE_NS;
 }
 
-void slice_lengthen_all(const struct changes *targets)
+void slice_set(pid_t pid, bool is_long)
+{
+	set_threads(pid, is_long && !module_mode_is("off") ? LONG_SLICE_NS : 0);
+}
+
+void slice_set_all(const struct changes *targets, bool is_long)
 {
 	/* The second pass finds children that were forked during the first. */
 	for (int pass = 0; pass < 2; pass++) {
@@ -67,19 +74,31 @@ void slice_lengthen_all(const struct changes *targets)
 		int count = targets_processes(targets, &list);
 
 		for (int i = 0; i < count; i++)
-			slice_lengthen(list[i].pid);
+			slice_set(list[i].pid, is_long);
 		free(list);
 	}
+}
+
+int slice_count(void)
+{
+	struct process *list;
+	int count = process_list(&list), found = 0;
+
+	for (int i = 0; i < count; i++)
+		found += slice_is_long(list[i].pid);
+	free(list);
+	return found;
 }
 
 void slice_tidy(void)
 {
 	struct members members = module_members();
+	bool is_off = module_mode_is("off");
 	struct process *list;
 	int count = process_list(&list);
 
 	for (int i = 0; i < count; i++) {
-		if (!members_cover(&members, list[i].pid))
+		if (is_off || !members_cover(&members, list[i].pid))
 			set_threads(list[i].pid, 0);
 	}
 	free(list);
