@@ -33,9 +33,10 @@ for file in kernel/sched/{core,debug}.c; do
 done
 
 cp "$config" .config
-# A distribution's config names certificates that are not in the source.
+# A distribution's config names certificates, and other files, that are not in the source.
 scripts/config -e PREEMPT_DYNAMIC -e DEBUG_FS --set-str LOCALVERSION -reference \
-	--set-str SYSTEM_TRUSTED_KEYS '' --set-str SYSTEM_REVOCATION_KEYS '' -u MODULE_SIG_KEY
+	--set-str SYSTEM_TRUSTED_KEYS '' --set-str SYSTEM_REVOCATION_KEYS '' -u MODULE_SIG_KEY \
+	--set-str EFI_SBAT_FILE ''
 make olddefconfig
 grep -qx CONFIG_PREEMPT_DYNAMIC=y .config || refuse "$config rules out CONFIG_PREEMPT_DYNAMIC"
 
