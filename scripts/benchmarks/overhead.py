@@ -28,9 +28,13 @@ def cost(output: Path) -> Iterator[Target]:
     """instructions added, and a neighbour's latency"""
     for kernel in ("7.0", "stock", "stock-arm64"):
         rows = _count_instructions(kernel, output)
-        for state, most in (("no members", 1), ("non-member", 330)):
-            yield Target(f"{kernel}: added to a fault, {state}", highest=most,
-                         value=rows[state]["fault"] - rows["lazy"]["fault"])
+        added = {state: row["fault"] - rows["lazy"]["fault"]
+                 for state, row in rows.items()}
+        yield Target(f"{kernel}: added to a fault, no members",
+                     added["no members"], highest=1)
+        # The rest is perf's dispatch, and there is no other hook.
+        yield Target(f"{kernel}: added to a fault, non-member",
+                     added["non-member"], highest=50, known_miss=(50, 220))
         for what in ("fault", "switch"):
             yield Target(f"{kernel}: {what}, 10,000 members / 1",
                          rows["member of 10,000"][what] / rows["member"][what],

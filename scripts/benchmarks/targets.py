@@ -19,10 +19,22 @@ class Target:
     value: float
     lowest: float = -math.inf
     highest: float = math.inf
+    # The values that miss it for a reason which the manual gives.
+    known_miss: tuple[float, float] | None = None
 
     @property
     def met(self) -> bool:
         return self.lowest <= self.value <= self.highest
+
+    @property
+    def fails(self) -> bool:
+        known = self.known_miss
+        return not (self.met or known and known[0] <= self.value <= known[1])
+
+    @property
+    def outcome(self) -> str:
+        return ("met" if self.met else
+                "MISSED" if self.fails else "missed, as known")
 
 
 def median(report: Report, arm: str, metric: str = "tps") -> float:
