@@ -29,8 +29,8 @@ tools: $(PS_BUILD)/bin/clocksweep $(PS_BUILD)/bin/shieldctl ## Build clocksweep 
 selftests: $(PS_BUILD)/bin/clocksweep ## Build the kselftests
 	@$(MAKE) --no-print-directory -C selftests
 
-demo: ## Simulate 96 CPUs, and show the regression and the fix
-	@scripts/bench demo
+demo: ## Simulate 96 CPUs, and show the regression and the fix; takes ROUNDS= and O=
+	@scripts/bench $(if $(O),--output "$(O)") $(if $(ROUNDS),--demo-rounds "$(ROUNDS)") demo
 
 quick-test: ## Run the tests that need no guest, in under a minute
 	@scripts/suite host

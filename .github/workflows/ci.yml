@@ -24,9 +24,17 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/cache@v4
         with:
-          # work/ holds the kernels' objects, which only a rebuild would need.
+          # The userlands are left out: their disks are sparse files of 12 GiB,
+          # which would be restored in full.
           path: |
-            /var/cache/preempt_shield/*
-            !/var/cache/preempt_shield/work
+            /var/cache/preempt_shield/kernel-*
+            /var/cache/preempt_shield/qemu-lockstep-*
+            /var/cache/preempt_shield/source-*
           key: testbed-${{ hashFiles('scripts/testbed/**') }}
+      # The runner has 14 GB, so each kernel's objects go before the next is built.
+      - run: |
+          for kernel in 7.0 7.0-debug 7.0-arm64; do
+            scripts/vm headers --kernel $kernel
+            rm -rf "$PREEMPT_SHIELD_CACHE"/work/linux-*
+          done
       - run: .ci/run

@@ -20,6 +20,7 @@ it. Each time that the kernel deschedules the holder, all the others must wait.
 Even if it never does, the faults pass through the lock one at a time.
 The table has medians. "Preempted" is per 10,000 times that the lock was taken,
 and "spinning" is the share of the servers' CPU time."""
+ROUNDS = 3
 # A request is about as long as PostgreSQL's select-only transaction. With the
 # preset's longer ones, the CPUs are the limit once no holder is descheduled.
 SHORT_REQUESTS = "--work 25000"
@@ -35,9 +36,9 @@ def _table(report: Report) -> str:
           for arm in report["metrics"]["tps"])])
 
 
-def show(output: Path) -> None:
+def show(output: Path, rounds: int) -> None:
     job = many_cpus.job("demo", "lazy,none,grace,shield,prefault",
-                        sweep_options=SHORT_REQUESTS, rounds=3)
+                        sweep_options=SHORT_REQUESTS, rounds=rounds)
     report = ab_runs.reports([job], output)[job.name]
     method = "\n".join(map(text_output.wrap, text_output.method(report)))
     print("", STORY, "", _table(report), "", method, sep="\n")

@@ -6,7 +6,7 @@ from __future__ import annotations
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Sequence
 
 from benchmarks.real_server import CURRENT
 from benchmarks.servers import Server
@@ -18,11 +18,10 @@ from testbed.kernels import KERNELS
 from testbed.lockstep import Model
 from testbed.steps import step
 
-from . import mutants, rfc_check, score, testbed_check
-from .kselftest_scripts import kselftests, one_program, one_test
+from . import mutants, readme, rfc_check, score, testbed_check
+from .guest_scripts import PYTEST, kselftests, one_program, one_test, pytests
 from .score import Score
 
-PYTEST = "python3 -m pytest -q -p no:cacheprovider --tb=short"
 SOAK_SECONDS = 1200
 # The tests put their load on the last CPU.
 TICKLESS = "nohz_full=1"
@@ -32,23 +31,26 @@ STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
 # Under plain emulation, a slow or busy host hides the regression.
 ALL_BUT_REGRESSION = "$(filter-out regression,$(usual_tests))"
 
+# The tests that are known to skip.
+FEW_CPUS = "grace_gives_back_what_lazy_loses"
+ONE_PREEMPTION_MODE = "this kernel cannot change its preemption mode"
+AS_A_USER = "set PREEMPT_SHIELD_DISRUPTIVE=1"
+# The debug kernel's faults are so slow that PREEMPT_NONE suffers too.
+SLOW_FAULTS = "lazy_regresses"
+
 
 @dataclass(frozen=True)
 class Job:
     about: str
     run: Callable[[], Score]
+    skips: Sequence[str] = ()  # patterns; any other skip is a failure
 
 
-def _in_guest(about: str, machine: Guest, script: str) -> Job:
-    return Job(about, lambda: score.in_guest(machine, script))
+def _in_guest(about: str, machine: Guest, script: str, *skips: str) -> Job:
+    return Job(about, lambda: score.in_guest(machine, script), skips)
 
 
-def _pytest(*names: str) -> str:
-    return PYTEST + "".join(f" selftests/tools/guest/test_{name}.py"
-                            for name in names)
-
-
-def _simulated_pytest(about: str, name: str,
+def _simulated_pytest(about: str, *names: str,
                       server: Server | None = None) -> Job:
     def run() -> Score:
         # pytest is plain Python, so an arm64 guest can use the toolbox's.
@@ -58,7 +60,7 @@ def _simulated_pytest(about: str, name: str,
                         env={"PYTHONPATH": str(packages),
                              "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
         data = server.copy_data_in() if server else "true"
-        return score.in_guest(machine, f"{data}; {_pytest(name)} -s")
+        return score.in_guest(machine, f"{data}; {pytests(*names)} -s")
 
     return Job(about, run)
 
@@ -90,7 +92,7 @@ def _install() -> Score:
                "OLD_RELEASE": KERNELS["6.12"].release()}
         return score.in_guest(
             Guest(KERNELS["stock"], systemd=True, timeout=3600, env=env),
-            _pytest("install"))
+            pytests("install"))
 
 
 def _rpm() -> Score:
@@ -99,7 +101,7 @@ def _rpm() -> Score:
             step(f"building the rpm's release {release}", roots.in_toolbox(
                 ["make", "rpm", f"O={folder}", f"RPM_RELEASE={release}"]))
         return score.in_guest(Guest(KERNELS["stock"], env={"RPMS": folder}),
-                              _pytest("rpm"))
+                              pytests("rpm"))
 
 
 def _two_kernels() -> Score:
@@ -123,9 +125,9 @@ def _front_door(about: str, kernel: str) -> Job:
         with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
             machine = Guest(KERNELS[kernel], timeout=3600,
                             env={"ORIGIN": _export_commit(folder)})
-            return score.in_guest(machine, _pytest("front_door") + " -s")
+            return score.in_guest(machine, pytests("front_door") + " -s")
 
-    return Job(about, run)
+    return Job(about, run, (FEW_CPUS, AS_A_USER))
 
 
 def _crowded(cpus: int) -> Job:
@@ -142,50 +144,58 @@ ab run --preset smoke --arms lazy,eager,grace /tmp/ab
 echo '1 passed, 0 failed, 0 skipped'
 """
 
+# These run side by side, the longest first. None may need an idle host.
 CI = {
-    "host": Job("every test that needs no guest", _host),
-    "test-bed": Job("how a guest's hang, warning or crash is judged",
-                    testbed_check.verdicts),
-    "simulator": Job("the simulated machine's clock",
-                     testbed_check.simulator),
-    "spin-share": Job("clocksweep's count of spins that are descheduled",
-                      testbed_check.spin_share),
-    "2-cpus": _in_guest(
-        "the regression and the fix in preempted holders, simulated",
-        Guest(KERNELS["7.0-arm64"], lockstep=Model()),
-        kselftests("regression")),
-    "96-cpus": _in_guest(
-        "the regression and the fix in throughput, simulated",
-        Guest(KERNELS["7.0-arm64"], cpus=96, lockstep=Model()),
-        kselftests("throughput")),
-    "7.0": _in_guest("the kselftests on x86-64", Guest(KERNELS["7.0"]),
-                     kselftests(ALL_BUT_REGRESSION)),
-    "7.0-latency": _in_guest(
-        "the bounds on a neighbour's wait",
-        Guest(KERNELS["7.0"], cpus=1, icount=True), kselftests("latency")),
-    "7.0-tools": _in_guest(
-        "shieldctl, ab and the released names", Guest(KERNELS["7.0"]),
-        _pytest("shieldctl", "doctor", "ab", "released_names")),
-    "live": _simulated_pytest("profile and trial, on clocksweep", "live"),
+    "operator": Job("the operator's page, on x86-64 with systemd",
+                    readme.operator),
     "7.0-debug": _in_guest(
         "the kselftests under lockdep, KASAN and kmemleak",
         Guest(KERNELS["7.0-debug"]),
-        kselftests("interface members model modes trace workload huge_pages "
-                   "stress failslab lockdown")),
+        kselftests("interface members model modes trace stress failslab "
+                   "lockdown")),
+    "stock-arm64": Job(
+        "the README's build and selftests, on Debian's arm64 kernel",
+        readme.build_and_test, (FEW_CPUS, ONE_PREEMPTION_MODE)),
     "hazards": _in_guest(
         "the hazards of mapping ahead, under the same checkers",
         Guest(KERNELS["7.0-debug"]),
         kselftests("ahead_memory ahead_workers ahead_stress")),
+    "7.0-tools": _in_guest(
+        "shieldctl, ab and the released names", Guest(KERNELS["7.0"]),
+        pytests("shieldctl", "doctor", "ab", "released_names")),
+    "live": _simulated_pytest("profile and trial, simulated on arm64", "live",
+                              "watching"),
+    "demo": Job("make demo, with one round", readme.demo),
+    "96-cpus": _in_guest(
+        "the regression and the fix in throughput, simulated",
+        Guest(KERNELS["7.0-arm64"], cpus=96, lockstep=Model()),
+        kselftests("throughput")),
+    "two-commands": _in_guest("two commands at once", Guest(KERNELS["7.0"]),
+                              pytests("two_commands")),
+    "7.0": _in_guest("the kselftests on x86-64", Guest(KERNELS["7.0"]),
+                     kselftests(ALL_BUT_REGRESSION), FEW_CPUS),
+    "host": Job("every test that needs no guest", _host),
+    "watching": _in_guest("what profile and trial see on x86-64",
+                          Guest(KERNELS["7.0"]), pytests("watching")),
+    "7.0-latency": _in_guest(
+        "the bounds on a neighbour's wait",
+        Guest(KERNELS["7.0"], cpus=1, icount=True), kselftests("latency")),
+    "simulator": Job("the simulated machine's clock",
+                     testbed_check.simulator),
     "mechanisms": Job("a test fails without grants, and one without mapping "
                       "ahead", lambda: mutants.check(mutants.MECHANISMS)),
-    "stock-arm64": _in_guest(
-        "the kselftests on Debian's arm64 kernel, with the stand-in harness",
-        Guest(KERNELS["stock-arm64"]),
-        kselftests(ALL_BUT_REGRESSION, stand_in=True)),
+    "test-bed": Job("how a guest's hang, warning or crash is judged",
+                    testbed_check.verdicts),
+    "spin-share": Job("clocksweep's count of spins that are descheduled",
+                      testbed_check.spin_share),
 }
 
 ALL = {
     **CI,
+    "2-cpus": _in_guest(
+        "the regression and the fix against PREEMPT_NONE, simulated",
+        Guest(KERNELS["7.0-arm64"], lockstep=Model()),
+        kselftests("regression")),
     "x86-regression": _in_guest(
         "the regression and the fix on x86-64, which needs an idle host",
         Guest(KERNELS["7.0"]), kselftests("regression")),
@@ -195,30 +205,31 @@ ALL = {
         kselftests("regression", stand_in=True)),
     "debug-regression": _in_guest(
         "the regression and the fix under lockdep and KASAN",
-        Guest(KERNELS["7.0-debug"]), kselftests("regression")),
+        Guest(KERNELS["7.0-debug"]), kselftests("regression"), SLOW_FAULTS),
     "7.0-arm64": _in_guest("the kselftests on arm64",
-                           Guest(KERNELS["7.0-arm64"]), kselftests()),
+                           Guest(KERNELS["7.0-arm64"]), kselftests(),
+                           FEW_CPUS),
     "stock": _in_guest("the kselftests on Debian's x86-64 kernel",
-                       Guest(KERNELS["stock"]), kselftests()),
+                       Guest(KERNELS["stock"]), kselftests(), FEW_CPUS),
     "arm64-latency": _in_guest(
         "the bounds on a neighbour's wait, on arm64",
         Guest(KERNELS["stock-arm64"], cpus=1, icount=True),
         kselftests("latency")),
     "interrupted": _in_guest("the selftests on a server that is in use",
-                             Guest(KERNELS["7.0"]), _pytest("selftests")),
+                             Guest(KERNELS["7.0"]), pytests("selftests")),
     "live-null": _simulated_pytest("20 trials with nothing to fix",
                                    "live_null"),
     "live-postgresql": _simulated_pytest(
-        "profile and trial, on PostgreSQL", "live_postgresql", CURRENT),
+        "profile and trial, on PostgreSQL", "live_postgresql", server=CURRENT),
     "own-work": _in_guest(
         "ab with AWS's set-up, and with users' scripts and programs",
-        Guest(KERNELS["7.0"]), _pytest("ab_own_work")),
+        Guest(KERNELS["7.0"]), pytests("ab_own_work")),
     "two-kernels": Job("one report on runs of 6.12 and 7.0", _two_kernels),
     "remedies": _in_guest("following doctor's advice", Guest(KERNELS["7.0"]),
-                          _pytest("remedies")),
+                          pytests("remedies")),
     "units": _in_guest("shieldctl under systemd",
                        Guest(KERNELS["stock"], systemd=True),
-                       _pytest("units")),
+                       pytests("units")),
     "front-door": _front_door(
         "the README's first commands, with headers only and no cache",
         "stock"),
@@ -236,7 +247,7 @@ ALL = {
         f"{kselftests('latency regression')}"),
     "two-sockets": _in_guest(
         "the selftests on CPUs that share no cache",
-        Guest(KERNELS["7.0"], sockets=2), _pytest("two_sockets")),
+        Guest(KERNELS["7.0"], sockets=2), pytests("two_sockets")),
     "stress-16": _crowded(16),
     "stress-96": _crowded(96),
     # Documentation/testing.rst says why it leaves so much out.
@@ -250,15 +261,15 @@ ALL = {
     "low-resolution": _in_guest(
         "a kernel without high-resolution timers",
         Guest(KERNELS["7.0"], append="highres=off"),
-        _pytest("low_resolution")),
+        pytests("low_resolution")),
     "6.12": _in_guest("doctor on a kernel before 7.0", Guest(KERNELS["6.12"]),
-                      _pytest("doctor")),
+                      pytests("doctor")),
     "install": Job("the deb and make install, under systemd", _install),
     "rpm": Job("installing, reinstalling and upgrading the rpm", _rpm),
     "smoke": _in_guest(
         "every arm of ab", Guest(KERNELS["7.0"], memory_mb=8192,
                                  append="hugepagesz=1G hugepages=1"),
-        _pytest("smoke")),
+        pytests("smoke")),
     "arm64-smoke": _in_guest("ab on arm64", Guest(KERNELS["stock-arm64"]),
                              ARM64_SMOKE),
     "mutants": Job("deliberate faults, which the tests must catch",

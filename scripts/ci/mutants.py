@@ -11,7 +11,7 @@ from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
 from . import score
-from .kselftest_scripts import one_test
+from .guest_scripts import one_test
 
 CLEAR = "clear_thread_flag(TIF_NEED_RESCHED_LAZY);"
 

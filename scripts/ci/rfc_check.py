@@ -20,7 +20,7 @@ from testbed.kernels import KERNELS, UNPATCHED_TWINS
 from testbed.steps import step
 
 from . import score
-from .kselftest_scripts import judged
+from .guest_scripts import judged
 
 # The sender adds the sign-off. The cover letter explains the others.
 EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"

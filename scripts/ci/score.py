@@ -21,6 +21,7 @@ class Score:
     failed: int = 0
     skips: list[str] = field(default_factory=list)
     output: str = ""
+    seconds: float = 0
 
     def __str__(self) -> str:
         return (f"{self.passed} passed, {self.failed} failed, "

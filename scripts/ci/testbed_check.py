@@ -18,7 +18,7 @@ from testbed.kernels import KERNELS
 from testbed.lockstep import Model
 
 from . import score
-from .kselftest_scripts import one_program
+from .guest_scripts import one_program
 from .score import Score
 
 

@@ -1,7 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Shell code that runs kselftests in a guest."""
+"""Shell code that runs tests in a guest."""
 
 from testbed.guest import LOAD
+
+PYTEST = "python3 -m pytest -q -p no:cacheprovider --tb=short"
+
+
+def pytests(*names: str) -> str:
+    return PYTEST + "".join(f" selftests/tools/guest/test_{name}.py"
+                            for name in names)
 
 
 def kselftests(programs: str = "", cpus: str = "",

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The jobs that type what the README tells a user to type.
+
+A guest would take many minutes to compile, so the commands that only build run
+in the toolbox, which has the same files as a guest.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+from testbed import cache, roots
+from testbed.guest import Guest
+from testbed.kernels import KERNELS
+from testbed.lockstep import Model
+from testbed.steps import step
+
+from . import score
+from .guest_scripts import pytests
+from .score import Score
+
+# test_operator.py has the others.
+COMMANDS = {
+    "doctor": "make tools && build/bin/shieldctl doctor",
+    "module": "make",
+    "load": "insmod preempt_shield.ko",
+    "selftests": "make -C selftests run_tests",
+    "package": "make deb",
+    "demo": "make demo",
+}
+OLD_VERSION = "0.0.1"
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    """A folder that the toolbox and the guests can see."""
+    with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
+        yield Path(folder)
+
+
+def _copy_source(to: Path) -> Path:
+    shutil.copytree(cache.PROJECT, to, symlinks=True,
+                    ignore=shutil.ignore_patterns(".git", "build", "results",
+                                                  "*.ko", "__pycache__"))
+    return to
+
+
+def _type(command: str, source: Path, *variables: str) -> None:
+    step(COMMANDS[command], roots.in_toolbox(
+        ["env", *variables, "sh", "-c", COMMANDS[command]], cwd=source))
+
+
+def build_and_test() -> Score:
+    """Simulated, because a busy host can hide the regression otherwise."""
+    kernel = KERNELS["stock-arm64"]
+    with _scratch() as scratch:
+        source = _copy_source(scratch / "source")
+        _type("doctor", source)
+        _type("module", source, f"KDIR={kernel.folder() / 'build'}",
+              *kernel.arch.make_flags)
+        return score.in_guest(
+            Guest(kernel, lockstep=Model(), env={"HARNESS": "stand-in"}),
+            f"(cd {shlex.quote(str(source))}; {COMMANDS['load']}); "
+            f"{COMMANDS['selftests']}")
+
+
+def operator() -> Score:
+    with _scratch() as packages:
+        old, new = (_copy_source(packages / name) for name in ("old", "new"))
+        (old / "VERSION").write_text(OLD_VERSION + "\n")
+        for source in (old, new):
+            _type("package", source)
+        return score.in_guest(
+            Guest(KERNELS["stock"], systemd=True, timeout=3600,
+                  env={"PACKAGES": str(packages)}), pytests("operator"))
+
+
+def demo() -> Score:
+    with _scratch() as results:
+        done = subprocess.run(
+            COMMANDS["demo"], shell=True, cwd=cache.PROJECT, text=True,
+            env={**os.environ, "ROUNDS": "1", "O": str(results),
+                 "MAKEFLAGS": ""}, stdout=subprocess.PIPE, check=False)
+    print(done.stdout)
+    tps = {arm: int(figure.replace(",", "")) for arm, figure in re.findall(
+        r"^ *(lazy|none|shield) +([\d,]+) ", done.stdout, re.M)}
+    return score.of_check(
+        not done.returncode and len(tps) == 3 and
+        tps["lazy"] < tps["none"] < tps["shield"],
+        "the demo shows the regression and the fix")

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run jobs, side by side where they can stand a busy host."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from typing import Sequence
+
+from shield_ab import machine
+from shield_ab.cli import Failure
+
+from . import jobs, score
+from .score import Score
+
+# A guest's memory, and QEMU's own.
+JOB_KB = 5 * 2**20
+
+
+def _run(name: str) -> Score:
+    print(f"\n== {name} ==", flush=True)
+    job, start = jobs.JOBS[name], time.monotonic()
+    try:
+        found = job.run()
+    except Failure as failure:
+        found = score.of_check(False, str(failure))
+    for skip in found.skips:
+        if not any(re.search(known, skip) for known in job.skips):
+            found.failed += score.of_check(False, f"a new skip: {skip}").failed
+    found.seconds = time.monotonic() - start
+    return found
+
+
+def _run_logged(name: str, log: Path) -> Score:
+    with open(log, "wb") as out:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(out.fileno(), stream.fileno())
+    return _run(name)
+
+
+def _side_by_side(names: Sequence[str], at_once: int) -> dict[str, Score]:
+    """Each job's output is shown when it has ended."""
+    found = {}
+    with tempfile.TemporaryDirectory() as logs:
+        pool = ProcessPoolExecutor(at_once)
+        try:
+            running = {pool.submit(_run_logged, name, Path(logs, name)): name
+                       for name in names}
+            for ended in as_completed(running):
+                with open(Path(logs, running[ended]), "rb") as log:
+                    shutil.copyfileobj(log, sys.stdout.buffer)
+                sys.stdout.flush()
+                found[running[ended]] = ended.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return found
+
+
+def run_all(names: Sequence[str]) -> dict[str, Score]:
+    robust = [name for name in names if name in jobs.CI]
+    at_once = min(len(robust), len(os.sched_getaffinity(0)),
+                  machine.meminfo_kb("MemTotal") // JOB_KB)
+    found = {}
+    if at_once > 1:
+        print(f"suite: running {len(robust)} jobs, {at_once} at a time",
+              flush=True)
+        found = _side_by_side(robust, at_once)
+    return {name: found.get(name) or _run(name) for name in names}

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""CI runs what the README says, and notices what it has not run."""
+
+import re
+
+import pytest
+
+from benchmarks.targets import Target
+from ci import jobs, readme, runner
+from ci.score import Score
+
+
+def test_each_command_of_the_readme_is_run(top):
+    blocks = re.findall(r"```sh\n(.*?)```", (top / "README.md").read_text(),
+                        re.S)
+    commands = {line.partition("#")[0].strip()
+                for block in blocks for line in block.splitlines()}
+    operator = (top / "selftests/tools/guest/test_operator.py").read_text()
+    run_by_ci = {*readme.COMMANDS.values(), "make test",
+                 *re.findall(r'typed\("(.*?)"', operator)}
+    assert len(commands) >= 8 and commands <= run_by_ci
+
+
+@pytest.mark.parametrize("skip, failed", [("old # SKIP", 0), ("new", 1)])
+def test_only_a_known_skip_passes(monkeypatch, skip, failed):
+    monkeypatch.setitem(jobs.JOBS, "one", jobs.Job(
+        "", lambda: Score(passed=1, skips=[skip]), skips=["old"]))
+    assert runner.run_all(["one"])["one"].failed == failed
+
+
+@pytest.mark.parametrize("value, outcome", [
+    (1.3, "met"), (1.1, "missed, as known"), (0.9, "MISSED")])
+def test_a_known_miss_fails_only_if_it_gets_worse(value, outcome):
+    target = Target("", value, lowest=1.25, known_miss=(1, 1.25))
+    assert (target.outcome, target.fails) == (outcome, outcome == "MISSED")
