@@ -48,7 +48,7 @@ install-files: tools | check-install
 		install -m 644 -D userspace/shield-ab/$$file "$(python_dir)/shield_ab/$$file" || exit; \
 	done
 	install -m 644 -t "$(python_dir)/shield_ab" VERSION module/settings.h \
-		userspace/spin_functions.h
+		userspace/spin_functions.h userspace/shieldctl/lib/postgresql_versions.h
 	ln -sf ../lib/preempt_shield/ab "$(dest)/bin/shield-ab"
 	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
 	install -m 644 -D -t "$(units_dir)" $(units:%=scripts/packaging/%)

@@ -7,6 +7,7 @@ import os
 import re
 
 from ..plan import Plan
+from ..postgresql_versions import reads_first
 from . import setups
 
 MB_PER_SCALE = 15  # table and index, at fillfactor 100
@@ -17,10 +18,6 @@ PAGES_PER_TRANSACTION = 10
 WAL_MB_PER_TRANSACTION = 0.03
 WAL_MB_PER_CPU_SECOND = 12
 
-# On arm64: for a major version, the last minor release that is known to swap
-# the lock word at every try, and the first that is known to read it first.
-LOCKS = {15: (18, 20), 17: (10, 12)}
-ALWAYS_READS_FIRST = 18
 OLD_BUILD = "build PostgreSQL 17.10, and name it with --pg-bin"
 
 
@@ -56,10 +53,6 @@ def lock_doubt(version: str, arch: str) -> str | None:
     if arch != "aarch64":
         return ("on x86, PostgreSQL's waiters read the lock before they swap "
                 "it, and the report is from arm64: use an arm64 machine")
-    swaps, reads = LOCKS.get(major, (-1, None))
-    if major >= ALWAYS_READS_FIRST or (reads and minor >= reads):
+    if reads_first(major, minor):
         return f"PostgreSQL {version} has a newer spinlock: {OLD_BUILD}"
-    if minor > swaps:
-        return (f"we do not know which spinlock PostgreSQL {version} has: "
-                f"{OLD_BUILD}")
     return None

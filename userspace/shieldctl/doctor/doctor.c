@@ -9,6 +9,7 @@
 #include "kernel.h"
 #include "lib/module.h"
 #include "lib/output.h"
+#include "lib/postgresql_versions.h"
 #include "lib/servers.h"
 #include "lib/text.h"
 #include "remedies.h"
@@ -39,9 +40,6 @@
 
 #define BEFORE_7 "The shield needs Linux 7, so take transparent ones or another remedy above"
 
-/* PostgreSQL 19 has no freelist, and so not that lock. */
-#define FIXED_VERSION 19
-
 struct verdict {
 	const char *verdict, *reason, *next;
 	/* The first server that needs a remedy, if any. */
@@ -62,7 +60,7 @@ static const char *why_kernel_is_safe(const struct kernel_facts *kernel)
 
 static bool is_exposed(const struct server_facts *server)
 {
-	return server->version < FIXED_VERSION && !text_is(server->pages, "huge") &&
+	return server->version < PG_NO_FREELIST_SINCE && !text_is(server->pages, "huge") &&
 	       !text_is(server->pages, "thp");
 }
 
@@ -168,7 +166,8 @@ static struct verdict decide(const struct kernel_facts *kernel, const struct ser
 		verdict.reason = text_format("each server on small pages is a member, in mode %s",
 					     text_chosen(module_read("mode")));
 	} else if (!server) {
-		verdict.reason = "every server has huge pages, or is PostgreSQL 19 or later";
+		verdict.reason = text_format("every server has huge pages, or is %s %d or later",
+					     "PostgreSQL", PG_NO_FREELIST_SINCE);
 	} else if (!server->shared_kb) {
 		return (struct verdict){
 			forbidden && kernel->major >= 7 ? TRY_THE_SHIELD : USE_HUGE_PAGES,

@@ -9,6 +9,7 @@
 #include "lib/escape.h"
 #include "lib/output.h"
 #include "lib/packages.h"
+#include "lib/postgresql_versions.h"
 #include "lib/text.h"
 #include "lib/unit.h"
 #include "remedies.h"
@@ -18,9 +19,6 @@
 #else
 #define ON_ARM64 false
 #endif
-
-/* From this version on, every release has the gentler lock. */
-#define READ_FIRST_VERSION 18
 
 /* Indexes first, then tables, until the pool is full. More would only evict. */
 #define PREWARM_SQL \
@@ -45,7 +43,7 @@
 	"memory, and lasts if you boot with transparent_hugepage_shmem=always."
 
 #define ABOUT_UPGRADE \
-	"On arm64, 15.20 and 17.12 have a gentler spinlock than 15.18 and 17.10. The upgrade " \
+	"On arm64, %d.%d and later have a gentler spinlock. The upgrade " \
 	"takes a restart, which the package may do by itself, and the faults remain."
 
 #define ABOUT_SHIELD \
@@ -129,7 +127,7 @@ static void add_huge_pages(struct json_object *list, const struct patient *patie
 
 	/* With "on", a pool that came out too small would keep the server down. */
 	add_sql(commands, server, "ALTER SYSTEM SET huge_pages = try");
-	if (server->version >= 14)
+	if (server->version >= PG_HUGE_PAGE_SIZE_SINCE)
 		add_sql(commands, server, "ALTER SYSTEM SET huge_page_size = 0");
 	if (server->sysv)
 		add_sql(commands, server, "ALTER SYSTEM SET shared_memory_type = mmap");
@@ -149,9 +147,11 @@ static void add_thp(struct json_object *list, const struct server_facts *server)
 	add_control(commands, server, "restart");
 }
 
-static void add_minor_upgrade(struct json_object *list, const struct server_facts *server)
+static void add_minor_upgrade(struct json_object *list, const struct server_facts *server,
+			      const struct pg_release *to)
 {
-	struct json_object *commands = add_remedy(list, "minor upgrade", ABOUT_UPGRADE);
+	struct json_object *commands = add_remedy(list, "minor upgrade",
+						  text_format(ABOUT_UPGRADE, to->major, to->minor));
 
 	if (packages_are_debs())
 		append_text(commands, text_format("apt install --only-upgrade postgresql-%d",
@@ -188,8 +188,10 @@ void remedies_append(struct json_object *list, const struct patient *patient)
 		add_thp(list, server);
 	if (kernel->major >= 7)
 		add_shield(list, server);
-	if (ON_ARM64 && server->version && server->version < READ_FIRST_VERSION)
-		add_minor_upgrade(list, server);
+	for (size_t i = 0; i < sizeof(pg_first_to_read) / sizeof(*pg_first_to_read); i++) {
+		if (ON_ARM64 && server->version == pg_first_to_read[i].major)
+			add_minor_upgrade(list, server, &pg_first_to_read[i]);
+	}
 	if (kernel->preempt_switchable)
 		add_preemption(list, kernel->major >= 7 ? "full" : "none");
 }
