@@ -48,6 +48,7 @@ $(OUTPUT)/%: %.c $(library) $(headers)
 	$(call msg,CC,,$@)
 	$(Q)$(LINK.c) -o $@ $< $(library)
 
+# perf can unwind the one that has no symbols, and not the other.
 $(OUTPUT)/waiter_stripped: LDFLAGS += -s -Wl,--eh-frame-hdr
 $(OUTPUT)/waiter_static $(OUTPUT)/waiter_stripped: waiter.c $(headers)
 	$(call msg,CC,,$@)

@@ -250,7 +250,8 @@ ALL = {
         Guest(KERNELS["7.0"], sockets=2), pytests("two_sockets")),
     "stress-16": _crowded(16),
     "stress-96": _crowded(96),
-    # Documentation/testing.rst says why it leaves so much out.
+    # With more busy CPUs, or with that test, two host cores starve the guest,
+    # and its kernel reports stalls that do not occur in lock-step.
     "16-cpus": _in_guest(
         "the stress tests under lockdep, on 3 of 16 emulated CPUs",
         Guest(KERNELS["7.0-debug"], cpus=16, env={

@@ -7,6 +7,7 @@ $PACKAGES has the folders old/ and new/, each with a deb in build/.
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,7 @@ def typed(run, top, monkeypatch):
         assert command in commands
         output = run("sh", "-c", command, input="y\n",
                      cwd=Path(os.environ["PACKAGES"], folder)).stdout
-        print(f"# {command}\n{output}")
+        print(f"[{time.monotonic():.0f} s] # {command}\n{output}")
         return output
     return typed
 

@@ -24,12 +24,7 @@ def test_without_module_or_symbols(ctl, spawn, stripped):
 @pytest.mark.parametrize("name", ["waiter_static", "waiter_stripped"])
 def test_a_static_program(ctl, spawn, name):
     pid = spawn(Path(os.environ["PS_BUILD"], "selftests", name)).pid
-    found = ctl("profile", "--pid", pid, 1)
-    if (name, os.uname().machine) == ("waiter_static", "x86_64"):
-        # It has neither frame pointers nor an index of its unwind tables.
-        assert found["verdict"] == "cannot tell" and "stack" in found["reason"]
-    else:
-        assert found["verdict"] == "contended"
+    assert ctl("profile", "--pid", pid, 1)["verdict"] == "contended"
 
 
 @pytest.mark.parametrize("pause, verdict, reason", [

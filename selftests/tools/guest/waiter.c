@@ -7,7 +7,7 @@
 int main(void)
 {
 	for (;;) {
-		for (int spins = 0; spins < 2000; spins++)
+		for (int spins = 0; spins < 50000; spins++)
 			cpu_pause();
 		usleep(1000);
 	}

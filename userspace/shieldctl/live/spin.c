@@ -173,7 +173,7 @@ enum pause_kind spin_classify(const struct event *event, const struct frame **wa
 	for (int i = 0; i < callers && frame + i < end && !backoff; i++)
 		backoff = is_spin_loop(event->pid, frame + i, SLEEP_REACH);
 	if (!backoff)
-		return frame < end ? PAUSE_UNPLACED : PAUSE_UNKNOWN;
+		return frame < end && event->nr_frames > 1 ? PAUSE_UNPLACED : PAUSE_UNKNOWN;
 
 	while (frame < end && named_as_spinning(frame->function))
 		frame++;

@@ -17,6 +17,8 @@
 #define SLEEPS_PER_CPU_SECOND	20
 /* Below this many CPUs in use, a program is idle. */
 #define BUSY			0.05
+/* From this share of its CPU time in spin loops, a program is known to wait for spinlocks. */
+#define SPINNING		0.01
 
 static void mark_targets(struct watch *watch)
 {
@@ -153,9 +155,30 @@ static void take(const struct event *event, void *context)
 	}
 }
 
+/* perf cannot unwind a program without an index of its unwind tables, as from gcc -static. */
+static void place_unknown_sleeps(struct watch *watch)
+{
+	struct window *window, *end = watch->windows + watch->nr_windows;
+	double cpu_seconds = 0, spin_seconds = 0;
+
+	for (window = watch->windows; window < end; window++) {
+		cpu_seconds += window->cpu_seconds;
+		spin_seconds += window->spin_seconds;
+	}
+	if (spin_seconds <= SPINNING * cpu_seconds)
+		return;
+	for (window = watch->windows; window < end; window++) {
+		if (window->unknown_sleeps)
+			count_function(watch, watch->waiters, NULL, window->unknown_sleeps);
+		window->backoff_sleeps += window->unknown_sleeps;
+		window->unknown_sleeps = 0;
+	}
+}
+
 void watch_count(struct watch *watch)
 {
 	perf_replay(take, watch);
+	place_unknown_sleeps(watch);
 }
 
 static bool are_many(double sleeps, const struct window *window)
