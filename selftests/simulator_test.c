@@ -104,6 +104,8 @@ FIXTURE_SETUP(simulator)
 	self->cpus = allowed_cpu_count();
 	ASSERT_TRUE(simulated() && self->cpus >= 8)
 		TH_LOG("run this under: scripts/vm run --lockstep, with 8 CPUs or more");
+	/* With every CPU in use, any other task that woke would take its time from one of ours. */
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 }
 
 FIXTURE_TEARDOWN(simulator)
@@ -120,7 +122,17 @@ TEST_F(simulator, a_cpu_runs_an_instruction_a_nanosecond)
 
 TEST_F(simulator, busy_cpus_take_the_time_of_one)
 {
-	long one = time_on(1, compute), all = time_on(self->cpus, compute);
+	long one = time_on(1, compute), all;
+
+	/* Such a task, which is there every time. */
+	if (!actor_fork()) {
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){});
+		pin_to(allowed_cpu(1));
+		for (;;)
+			compute();
+	}
+	all = time_on(self->cpus, compute);
+	actors_stop();
 
 	EXPECT_GT(all, one * 0.95);
 	EXPECT_LT(all, one * 1.05);
