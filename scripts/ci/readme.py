@@ -80,7 +80,8 @@ def operator() -> Score:
             _type("package", source)
         return score.in_guest(
             Guest(KERNELS["stock"], systemd=True, timeout=3600,
-                  env={"PACKAGES": str(packages)}), pytests("operator") + " -s")
+                  env={"PACKAGES": str(packages)}),
+            pytests("operator") + " -s")
 
 
 def demo() -> Score:

@@ -19,6 +19,7 @@
 #include "live/commands.h"
 
 #define TARGETS "--pid PID | --tree PID | --cgroup PATH | --unit NAME"
+#define WATCHING "[" TARGETS "] [SECONDS] [--force] [--json]"
 
 /* One bit each, above any character that getopt_long() could return. */
 enum option_flag {
@@ -52,14 +53,13 @@ static const struct command {
 	}, {
 		"profile", cmd_profile,
 		.options = OPT_TARGETS | OPT_FORCE | OPT_JSON, .max_args = 1,
-		.synopsis = "[" TARGETS "] [SECONDS] [--force] [--json]",
+		.synopsis = WATCHING,
 		.about = "Say whether a live program sleeps for spinlocks, changing no scheduling",
 	}, {
 		"trial", cmd_trial,
 		.options = OPT_TARGETS | OPT_COUNTER | OPT_LONG_SLICE | OPT_FORCE | OPT_JSON,
 		.max_args = 1,
-		.synopsis = "[" TARGETS "] [SECONDS] [--counter COMMAND] [--long-slice] [--force] "
-			    "[--json]",
+		.synopsis = WATCHING " [--counter COMMAND] [--long-slice]",
 		.about = "Say whether the shield helps a live program, by turning it on and off",
 	}, {
 		"enable", cmd_enable,

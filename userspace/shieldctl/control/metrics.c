@@ -75,7 +75,8 @@ static void print_delays(const char *stats)
 		fprintf(out, PREFIX "delay_seconds_bucket{le=\"%g\"} %lld\n",
 			atol(at + strlen("delay_le_")) / 1e6, atoll(strchr(at, ' ')));
 	fprintf(out, PREFIX "delay_seconds_bucket{le=\"+Inf\"} %lld\n", count);
-	fprintf(out, PREFIX "delay_seconds_sum %.9f\n", text_number(stats, "delay_total_ns ") / 1e9);
+	fprintf(out, PREFIX "delay_seconds_sum %.9f\n",
+		text_number(stats, "delay_total_ns ") / 1e9);
 	fprintf(out, PREFIX "delay_seconds_count %lld\n", count);
 }
 

@@ -35,7 +35,7 @@ static void add_children_born_since(const struct process *earlier, int nr_earlie
 	}
 }
 
-static void unload(void)
+static void note_and_remove(void)
 {
 	debts_note_everything();
 	if (!syscall(SYS_delete_module, "preempt_shield", O_NONBLOCK))
@@ -60,7 +60,7 @@ int cmd_reload(const struct request *request)
 
 	nr_earlier = process_list(&earlier);
 	if (module_loaded())
-		unload();
+		note_and_remove();
 	/* This pays the debts. If it fails they stay, for the next command that loads it. */
 	module_load();
 	add_children_born_since(earlier, nr_earlier);

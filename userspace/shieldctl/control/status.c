@@ -95,7 +95,7 @@ int cmd_status(const struct request *request)
 	put_members(result, notes, request->json);
 	put_gaps(result, notes);
 	if (!text_is(version, VERSION))
-		append_text(notes, "the loaded module is not this version's: run \"shieldctl reload\"");
+		append_text(notes, "the loaded module is outdated: run \"shieldctl reload\"");
 	if (text_is(state, "idle"))
 		append_text(notes, "nothing is protected: see 'shieldctl enable'");
 	json_object_object_add(result, "notes", notes);

@@ -24,6 +24,10 @@
 #define SIGN_IT "the kernel does not trust the module's signature: enrol DKMS's key with " \
 		"'mokutil --import /var/lib/dkms/mok.pub', reboot, and confirm it at the console"
 
+#define INSTALL_IT \
+	"it is not installed for this kernel. In its source, run 'make install', or 'make' and " \
+	"'insmod preempt_shield.ko'. If 'dkms status' lists it, install this kernel's headers " \
+	"and run 'dkms autoinstall'"
 #define DENIED_PERF \
 	"a security module, such as SELinux, denied the perf events that grace and observe " \
 	"need: allow them, or use the mode eager, which needs none"
@@ -61,10 +65,7 @@ static const struct {
 	{ "Required key not available", SIGN_IT },
 	{ "Operation not permitted", "under Secure Boot that means " SIGN_IT },
 	{ "Operation not supported", "dmesg names what this kernel lacks" },
-	{ "not found in directory",
-	  "it is not installed for this kernel. In its source, run 'make install', or 'make' and "
-	  "'insmod preempt_shield.ko'. If 'dkms status' lists it, install this kernel's headers "
-	  "and run 'dkms autoinstall'" },
+	{ "not found in directory", INSTALL_IT },
 	{ "", "on Linux 7.0 or later, install its headers and run 'dkms autoinstall'" },
 };
 

@@ -95,7 +95,7 @@ static const char *conflict_with(const struct process *member)
 				   "which would have to be", loan.terms.mode);
 	for (int i = 0; i < loan.cgroups.count; i++) {
 		if (cgroup_is_within(cgroup, loan.cgroups.list[i].member))
-			return text_format("%s is shielded along with it: name both, with --cgroup %s",
+			return text_format("%s is shielded along with it: use --cgroup %s",
 					   who, text_quoted(loan.cgroups.list[i].member));
 	}
 	return NULL;

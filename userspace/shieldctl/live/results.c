@@ -11,11 +11,15 @@
 #define LATER_PAIR		2
 
 #define ENDED "the contention ended when pages were first mapped ahead"
+#define CURED ENDED ", while the cause of those faults went on"
+#define OUTLASTED ENDED ", and they outlasted the windows without the shield: take more seconds"
+#define CALMER \
+	"it does the same work, but sleeps for spinlocks less with the shield, " \
+	"which may show in its latency"
 
+static const struct verdict outlasted = { "cannot tell", OUTLASTED };
 static const struct verdict too_noisy = {
 	"cannot tell", "the windows differ too much: take more seconds"
-}, outlasted = {
-	"cannot tell", ENDED ", and they outlasted the windows without the shield: take more seconds"
 };
 
 static double length(const struct run *run)
@@ -121,7 +125,7 @@ static struct verdict judge_sleeps(const struct results *results)
 		/* A pool that had simply filled would leave no sweep to follow. */
 		if (!results_mapped_from(results, LATER_PAIR))
 			return outlasted;
-		return (struct verdict){ "helps", ENDED ", while the cause of those faults went on" };
+		return (struct verdict){ "helps", CURED };
 	}
 	if (!window_is_contended(&without) && !window_is_contended(&with)) {
 		if (blind)
@@ -151,10 +155,7 @@ static struct verdict judge_work(const struct results *results)
 	if (gain.low <= -SAME_WORK || gain.high >= SAME_WORK)
 		return too_noisy;
 	if (text_is(judge_sleeps(results).verdict, "helps"))
-		return (struct verdict){
-			"no effect", "it does the same work, but sleeps for spinlocks less with the "
-			"shield, which may show in its latency"
-		};
+		return (struct verdict){ "no effect", CALMER };
 	return (struct verdict){ "no effect", "it does the same work with the shield" };
 }
 

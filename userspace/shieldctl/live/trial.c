@@ -92,11 +92,11 @@ static struct reading read_work(const struct trial *trial)
 }
 
 /* The lock keeps our own commands out, but not a write to the module's files. */
-static void require_undisturbed(const struct trial *trial, enum arm arm)
+static void require_undisturbed(const struct trial *trial, bool shielded)
 {
 	if (!text_is(module_settings_now(), trial->settings))
 		errx(1, "the module's mode or settings were changed during the trial");
-	if (watch_target_is_member(&trial->watch) != (arm == WITH))
+	if (watch_target_is_member(&trial->watch) != shielded)
 		errx(1, "the module's members were changed during the trial");
 }
 
@@ -118,7 +118,7 @@ static struct run run_window(struct trial *trial, struct window *window, enum ar
 	window->end = monotonic_now();
 	held_back_ns = module_count("delay_total_ns ") - held_back_ns;
 
-	require_undisturbed(trial, arm);
+	require_undisturbed(trial, arm == WITH);
 	if (last.count < first.count)
 		errx(1, "the count of %s went back, from %.15g to %.15g", trial->counter.unit,
 		     first.count, last.count);
@@ -287,9 +287,9 @@ static void print_measures(struct json_object *result, const struct trial *trial
 	}
 	putchar('\n');
 	if (trial->counter.unit)
-		put_text(result, "gain", text_format("%+.1f%%, with a 99%% interval of %+.1f%% to %+.1f%%",
-						     100 * gain.mean, 100 * gain.low,
-						     100 * gain.high));
+		put_text(result, "gain",
+			 text_format("%+.1f%%, with a 99%% interval of %+.1f%% to %+.1f%%",
+				     100 * gain.mean, 100 * gain.low, 100 * gain.high));
 }
 
 static void report(const struct trial *trial, const struct request *request)
@@ -322,7 +322,7 @@ int cmd_trial(const struct request *request)
 	struct trial trial = {
 		.seconds = seconds_to_watch(request, USUAL_SECONDS, FEWEST_SECONDS),
 		.terms = { .targets = &targets, .long_slice = request->long_slice },
-		.watch = { .targets = &targets, .cpu_hz = CPU_HZ, .windows = trial.results.windows },
+		.watch = { &targets, CPU_HZ, .windows = trial.results.windows },
 	};
 
 	trial.options = targets_or_server(request, &targets);

@@ -20,6 +20,10 @@
 /* From this share of its CPU time in spin loops, a program is known to wait for spinlocks. */
 #define SPINNING		0.01
 
+#define UNPLACED \
+	"it takes many short sleeps that we cannot place, and they may be for a lock: " \
+	"a trial with --counter judges by the work done"
+
 static void mark_targets(struct watch *watch)
 {
 	struct process *list;
@@ -210,8 +214,7 @@ const char *window_why_blind(const struct window *window)
 	if (window_why_idle(window))
 		return window_why_idle(window);
 	if (window_has_unplaced_sleeps(window))
-		return "it takes many short sleeps that we cannot place, and they may be for a lock: "
-		       "a trial with --counter judges by the work done";
+		return UNPLACED;
 	if (window->backoff_sleeps > SLEEPS_PER_CPU_SECOND * window->cpu_seconds)
 		return "it backed off, but too few times to judge by: take more seconds";
 	if (!window->backoff_sleeps && are_many(perf_period(), window))
