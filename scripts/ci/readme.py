@@ -19,7 +19,7 @@ from typing import Iterator
 
 from testbed import cache, roots
 from testbed.guest import Guest
-from testbed.kernels import KERNELS
+from testbed.kernels import KERNELS, Kernel
 from testbed.lockstep import Model
 from testbed.steps import step
 
@@ -72,15 +72,28 @@ def build_and_test() -> Score:
             f"{COMMANDS['selftests']}")
 
 
+def _build_packaged_module(source: Path, kernel: Kernel) -> None:
+    """Leave in source/build what DKMS would make of the deb there."""
+    build = source / "build"
+    step("unpacking it", roots.in_toolbox(
+        ["dpkg-deb", "-x", next(build.glob("*.deb")), build / "files"]))
+    step("building its module", roots.in_toolbox(
+        ["make", "-C", kernel.folder() / "build",
+         f"M={next(build.glob('files/usr/src/*'))}",
+         f"MO={build / 'module'}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+         "modules"]))
+
+
 def operator() -> Score:
+    kernel = KERNELS["stock"]
     with _scratch() as packages:
         old, new = (_copy_source(packages / name) for name in ("old", "new"))
         (old / "VERSION").write_text(OLD_VERSION + "\n")
         for source in (old, new):
             _type("package", source)
+            _build_packaged_module(source, kernel)
         return score.in_guest(
-            Guest(KERNELS["stock"], systemd=True, timeout=3600,
-                  env={"PACKAGES": str(packages)}),
+            Guest(kernel, systemd=True, env={"PACKAGES": str(packages)}),
             pytests("operator") + " -s")
 
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The operator's page from top to bottom, with systemd, DKMS and PostgreSQL.
 
-$PACKAGES has the folders old/ and new/, each with a deb in build/.
+$PACKAGES has the folders old/ and new/, each with a deb in build/ and its
+module in build/module/.
 """
 
 import os
@@ -15,7 +16,7 @@ import pytest
 UNIT = "postgresql@17-main.service"
 LOADED = Path("/sys/module/preempt_shield")
 TEXTFILE = Path("/var/lib/prometheus/node-exporter/preempt_shield.prom")
-CLIENTS = 90
+CLIENTS = 128
 
 
 @pytest.fixture
@@ -30,36 +31,71 @@ def typed(run, top, monkeypatch):
         assert command in commands
         output = run("sh", "-c", command, input="y\n",
                      cwd=Path(os.environ["PACKAGES"], folder)).stdout
-        print(f"[{time.monotonic():.0f} s] # {command}\n{output}")
+        print(f"[{time.monotonic():.0f} s] # {command}", flush=True)
+        print(output if command.startswith("shieldctl") else "", flush=True)
         return output
     return typed
+
+
+@pytest.fixture
+def install(typed):
+    """Compiling would take a guest minutes. test_install.py has DKMS do it."""
+    override = Path("/etc/dkms/preempt-shield.conf")
+
+    def install(folder):
+        built = Path(os.environ["PACKAGES"], folder, "build/module")
+        override.write_text(f"MAKE[0]='cp {built}/preempt_shield.ko .'\n")
+        typed("apt-get install ./build/preempt-shield_*.deb", folder)
+        override.unlink()
+    return install
+
+
+@pytest.fixture
+def cold_load(run, spawn, until):
+    """Restart the server, and return a load that wakes it from another CPU."""
+    as_postgres = {"user": "postgres", "cwd": "/"}
+    Path("/etc/postgresql/17/main/conf.d/test.conf").write_text(
+        "shared_buffers=640MB\nmax_connections=150\nfsync=off\n"
+        "wal_level=minimal\nmax_wal_senders=0\n")
+    run("systemctl", "restart", UNIT)
+    run("pgbench", "-iq", "-IdtGp", "-s4", "-F10", "postgres", **as_postgres)
+
+    def cold_load():
+        run("systemctl", "restart", UNIT)
+        run("taskset", "-pc", 1, main_pid(run))
+        load = spawn("taskset", "-c", 0, "pgbench", "-nS", "-Mprepared", "-c",
+                     CLIENTS, "-T", 3600, "postgres",
+                     stderr=subprocess.DEVNULL, **as_postgres)
+        until(lambda: int(run("pgrep", "-cP", main_pid(run)).stdout) > CLIENTS)
+        return load
+    return cold_load
+
+
+def main_pid(run):
+    return int(run("systemctl", "show", "-PMainPID", UNIT).stdout)
 
 
 def field(output, name):
     return re.search(rf"^{name} +(.*)", output, re.M)[1]
 
 
-def test_the_whole_page(run, ctl, top, typed, spawn, until, leftovers):
+def test_the_whole_page(run, ctl, top, typed, install, cold_load, until,
+                        leftovers):
     def is_shielded():
         status = ctl("status")
         return status["state"] == "active" and not status["uncovered"]
 
-    def backends():
-        return int(run("pgrep", "-cf", "^postgres: ").stdout)
-
     version = (top / "VERSION").read_text().strip()
-    typed("apt-get install ./build/preempt-shield_*.deb", "old")
+    install("old")
     assert not LOADED.exists()
-    run("systemctl", "restart", UNIT)
-    run("pgbench", "-iq", "-s", 8, "postgres", user="postgres", cwd="/")
-    run("systemctl", "restart", UNIT)
-
     assert field(typed("shieldctl doctor"), "verdict") == "use huge pages"
-    load = spawn("pgbench", "-nS", "-M", "prepared", "-c", CLIENTS, "-T", 3600,
-                 "postgres", user="postgres", cwd="/",
-                 stderr=subprocess.DEVNULL)
-    until(lambda: backends() > CLIENTS)
-    profile = typed("shieldctl profile")
+
+    # A holder is preempted about once a second, by chance.
+    for _ in range(3):
+        load = cold_load()
+        profile = typed("shieldctl profile")
+        if field(profile, "verdict") == "contended":
+            break
     assert field(profile, "verdict") == "contended"
     assert "buffer_strategy_lock" in profile
 
@@ -82,7 +118,7 @@ def test_the_whole_page(run, ctl, top, typed, spawn, until, leftovers):
     until(TEXTFILE.exists)
     assert "\npreempt_shield_active 1\n" in TEXTFILE.read_text()
 
-    typed("apt-get install ./build/preempt-shield_*.deb")
+    install("new")
     status = typed("shieldctl status")
     assert field(status, "version") != field(status, "installed_version")
     assert "shieldctl reload" in status
@@ -92,11 +128,11 @@ def test_the_whole_page(run, ctl, top, typed, spawn, until, leftovers):
     assert {"version": version, "grace_us": 80, "max_us": 300,
             "notes": []}.items() <= ctl("status").items()
 
-    started = run("systemctl", "show", "-PMainPID", UNIT).stdout
+    started = main_pid(run)
     typed("shieldctl mode off")
     typed("shieldctl disable --all")
     typed("rmmod preempt_shield")
     typed("apt-get purge preempt-shield")
     assert leftovers() == [] and not LOADED.exists()
-    assert run("systemctl", "show", "-PMainPID", UNIT).stdout == started
+    assert main_pid(run) == started
     run("pg_isready")
