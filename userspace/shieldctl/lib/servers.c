@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The running PostgreSQL servers, for doctor. All comes from /proc: root must
- * not run a program just because a user has named it postgres.
+ * not run a program just because a user has made it look like one.
  */
 #include <err.h>
 #include <pwd.h>
@@ -13,7 +13,9 @@
 
 #include "cgroup.h"
 #include "escape.h"
+#include "folios.h"
 #include "input.h"
+#include "postmaster.h"
 #include "process.h"
 #include "servers.h"
 #include "text.h"
@@ -21,10 +23,16 @@
 /* Memory is "on THP" above this share of what is mapped, as for shield-ab. */
 #define THP_SHARE 0.9
 
-static bool is_postgres(const struct process *process)
+/* @mapping points into its first line in @smaps. */
+static bool is_on_thp(pid_t pid, const char *smaps, const char *mapping)
 {
-	return process &&
-	       text_has_line("postgres\npostmaster\nedb-postgres\nedb-postmaster\n", process->name);
+	const char *line = memrchr(smaps, '\n', mapping - smaps) ?: smaps;
+
+	if (text_number(mapping, "ShmemPmdMapped:") > THP_SHARE * text_number(mapping, "Rss:"))
+		return true;
+	return text_number(mapping, "THPeligible:") &&
+	       folios_huge_share(pid, strtoul(line, NULL, 16),
+				 text_number(mapping, "Size:")) > THP_SHARE;
 }
 
 /* The largest shared mapping holds the buffers. huge_pages=try can fail unseen. */
@@ -33,9 +41,6 @@ static void examine_memory(struct server_facts *server)
 	const char *smaps = text_read("/proc/%d/smaps", server->pid);
 
 	for (const char *at = smaps; at && (at = strstr(at, " rw-s ")); at++) {
-		long long huge_kb = text_number(at, "ShmemPmdMapped:");
-		bool on_thp = huge_kb > THP_SHARE * text_number(at, "Rss:");
-
 		if (text_number(at, "Size:") <= server->shared_kb)
 			continue;
 		server->shared_kb = text_number(at, "Size:");
@@ -43,7 +48,7 @@ static void examine_memory(struct server_facts *server)
 		if (text_number(at, "KernelPageSize:") * 1024 > getpagesize())
 			server->pages = "huge";
 		else
-			server->pages = on_thp ? "thp" : "small";
+			server->pages = is_on_thp(server->pid, smaps, at) ? "thp" : "small";
 	}
 
 	/* Anybody may read this one. */
@@ -134,16 +139,18 @@ static void examine_setup(struct server_facts *server)
 
 static pid_t postmaster_of(const struct process *list, int count, pid_t pid)
 {
+	const struct process *parent;
 	struct process process;
 
 	if (!process_get(pid, &process))
 		errx(1, "there is no process %d", pid);
-	if (!is_postgres(&process))
+	if (is_postmaster(list, count, &process))
+		return process.pid;
+	parent = process_find(list, count, process.parent);
+	if (!parent || !is_postmaster(list, count, parent))
 		errx(1, "process %d is %s, not PostgreSQL; %s", pid, process.name,
 		     "a pid from a container differs on the host, so leave --pid out");
-	if (is_postgres(process_find(list, count, process.parent)))
-		return process.parent;
-	return process.pid;
+	return parent->pid;
 }
 
 int servers_examine(pid_t pid, struct server_facts **servers)
@@ -159,8 +166,7 @@ int servers_examine(pid_t pid, struct server_facts **servers)
 	for (const struct process *process = list; process < list + count; process++) {
 		struct server_facts *server = &(*servers)[found];
 
-		if (!is_postgres(process) || (only && process->pid != only) ||
-		    is_postgres(process_find(list, count, process->parent)))
+		if ((only && process->pid != only) || !is_postmaster(list, count, process))
 			continue;
 		found++;
 		server->pid = process->pid;
