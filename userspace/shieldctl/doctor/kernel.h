@@ -6,22 +6,25 @@
 #include <stdbool.h>
 
 #define SCHED_DIR "/sys/kernel/debug/sched/"
-#define THP_SHMEM "/sys/kernel/mm/transparent_hugepage/shmem_enabled"
 
 /* A text that is NULL could not be seen. */
 struct kernel_facts {
 	const char *release;
 	int major;
 	const char *preempt;
+	bool preempt_as_booted;		/* it could have been switched since */
 	bool preempt_switchable;
 	const char *hrtick;
-	bool sched_ext;
+	const char *why_unseen;		/* of the scheduler's settings; NULL if they were seen */
+	bool sched_ext, sched_ext_for_all;
 	const char *lockdown;
 	bool signature_required;
 	const char *headers;
 	long long memory_kb;
 	long long available_kb;
-	const char *thp_shmem;
+	/* What turns on transparent huge pages for shared memory, now and at boot, if anything. */
+	const char *thp_switch, *thp_parameter;
+	bool thp_skips_sysv;
 	long long huge_page_kb;		/* 0: no hugetlb */
 	long long huge_pages;		/* in the pool */
 	long long huge_pages_taken;

@@ -3,48 +3,59 @@
  * The order and the gains come from Documentation/benchmarks.rst. People paste
  * these commands on production, so each must leave a server that starts.
  */
-#include <libgen.h>
-#include <string.h>
-
-#include "lib/escape.h"
+#include "huge_pages.h"
 #include "lib/output.h"
 #include "lib/packages.h"
 #include "lib/postgresql_versions.h"
 #include "lib/text.h"
-#include "lib/unit.h"
+#include "psql.h"
 #include "remedies.h"
+#include "restart.h"
 
-#ifdef __aarch64__
-#define ON_ARM64 true
-#else
-#define ON_ARM64 false
-#endif
-
-/* Indexes first, then tables, until the pool is full. More would only evict. */
+/*
+ * Indexes first, then materialised views, tables and TOAST, until the pool is
+ * full. More would only evict. Other sessions may have filled what it leaves.
+ */
 #define PREWARM_SQL \
-	"SELECT sum(pg_prewarm(oid, last_block => least(blocks, room) - 1)) FROM " \
-	"(SELECT oid, blocks, " \
-	"blocks - sum(blocks) OVER (ORDER BY relkind, blocks, oid)::bigint + " \
-	"(SELECT setting::bigint FROM pg_settings WHERE name = $$shared_buffers$$) AS room " \
-	"FROM pg_class, div(pg_relation_size(oid), current_setting($$block_size$$)::int) AS d, " \
-	"int8(d) AS blocks WHERE relkind IN ($$i$$, $$r$$) AND relpersistence = $$p$$) AS r " \
-	"WHERE blocks > 0 AND room > 0"
+	"SELECT loaded, pool - loaded AS left_at_most FROM " \
+	"(SELECT pool, sum(pg_prewarm(oid, last_block => least(blocks, room) - 1)) AS loaded " \
+	"FROM (SELECT oid, blocks, pool, " \
+	"pool + blocks - sum(blocks) OVER (ORDER BY relkind, blocks, oid)::bigint AS room FROM " \
+	"(SELECT setting::bigint AS pool FROM pg_settings WHERE name = $$shared_buffers$$) AS s, " \
+	"pg_class, div(pg_relation_size(oid), current_setting($$block_size$$)::int) AS d, " \
+	"int8(d) AS blocks WHERE relkind IN ($$i$$, $$m$$, $$r$$, $$t$$) " \
+	"AND relpersistence <> $$t$$) AS r WHERE blocks > 0 AND room > 0 GROUP BY pool) AS done"
+
+/* The extension may be in a schema that is not searched. */
+#define FIND_SQL \
+	"SELECT set_config($$search_path$$, extnamespace::regnamespace::text, false) AS schema " \
+	"FROM pg_extension WHERE extname = $$pg_prewarm$$"
+
+#define CREATE_SQL "CREATE EXTENSION IF NOT EXISTS pg_prewarm"
 
 #define ABOUT_PREWARM \
-	"As good as huge pages against this, with no restart. Export PGDATABASE as your " \
-	"busiest database, and repeat it after each start, before the load comes."
+	"As good as huge pages against this, with no restart, if it leaves no buffers: it " \
+	"prints how many. Export PGDATABASE as your busiest database.%s Repeat it after each " \
+	"start, before the load comes. %s, but clients are let in before that is done."
+
+#define ON_A_STANDBY " This is a standby, so first run '" CREATE_SQL "' there on the primary."
+
+#define WITHOUT_AUTOPREWARM \
+	"With pg_prewarm in shared_preload_libraries, autoprewarm reloads what the pool held"
+
+#define WITH_AUTOPREWARM "Here autoprewarm reloads what the pool held"
 
 #define ABOUT_HUGE_PAGES \
 	"The lasting cure. It takes a restart, and memory that is set aside. The server " \
 	"starts even if it gets none, so run doctor again to see that it did."
 
 #define ABOUT_THP \
-	"Nearly as good, with a restart but no memory set aside. It applies to all shared " \
-	"memory, and lasts if you boot with transparent_hugepage_shmem=always."
+	"Nearly as good, with a restart but no memory set aside. It applies to other programs' " \
+	"shared memory too, and lasts if you boot with %s."
 
 #define ABOUT_UPGRADE \
-	"On arm64, %d.%d and later have a gentler spinlock. The upgrade " \
-	"takes a restart, which the package may do by itself, and the faults remain."
+	"On arm64, %d.%d and later have a gentler spinlock than this server's %d.%d. The " \
+	"upgrade takes a restart, which the package may do by itself, and the faults remain."
 
 #define ABOUT_SHIELD \
 	"Nearly as good as huge pages in simulation, with no restart, but it is a kernel " \
@@ -54,144 +65,123 @@
 	"About as good as PREEMPT_NONE was, with no restart, but it changes every program on " \
 	"the machine. Put it on the kernel's command line to keep it."
 
-/* Returns the list for its commands. */
-static struct json_object *add_remedy(struct json_object *list, const char *name, const char *about)
-{
-	struct json_object *remedy = append_object(list);
+/* One that has no name does not suit the patient. */
+struct remedy {
+	const char *name, *about;
+	struct script script;
+};
 
-	put_text(remedy, "name", name);
-	put_text(remedy, "about", about);
-	return put_list(remedy, "commands");
+static struct remedy prewarm(const struct patient *patient)
+{
+	const struct server_details *details = &patient->details;
+	struct remedy remedy = {
+		.name = "pg_prewarm",
+		.about = text_format(ABOUT_PREWARM, details->standby ? ON_A_STANDBY : "",
+				     details->autoprewarm ? WITH_AUTOPREWARM : WITHOUT_AUTOPREWARM),
+	};
+
+	if (!details->standby)
+		psql_add(&remedy.script, patient->server, CREATE_SQL);
+	psql_add(&remedy.script, patient->server, FIND_SQL "; " PREWARM_SQL);
+	return remedy;
 }
 
-static const char *as_owner(const struct server_facts *server)
+static struct remedy huge_pages(const struct patient *patient)
 {
-	if (server->in_container || !server->user)
-		return "";
-	return text_format("runuser -u %s -- ", text_quoted(server->user));
+	if (!patient->nr_hugepages)
+		return (struct remedy){};
+	return (struct remedy){ "huge pages", ABOUT_HUGE_PAGES, huge_pages_remedy(patient) };
 }
 
-static void add_sql(struct json_object *commands, const struct server_facts *server,
-		    const char *sql)
-{
-	const char *host = server->sockets && *server->sockets ? server->sockets : "localhost";
-
-	append_text(commands,
-		    text_format("%spsql -X -h %s -p %d -d \"${PGDATABASE:-postgres}\" -c %s",
-				as_owner(server), text_quoted(host), server->port,
-				text_quoted(sql)));
-}
-
-/* A supervisor or a container's runtime has its own way, which we do not know. */
-static bool can_restart(const struct server_facts *server)
-{
-	if (server->in_container)
-		return false;
-	return server->unit ? unit_is_postgresql(server->unit) : server->program && server->data;
-}
-
-/* @verb is stop or restart. The latter also starts a stopped server, with its old options. */
-static void add_control(struct json_object *commands, const struct server_facts *server,
-			const char *verb)
-{
-	const char *pg_ctl, *log;
-
-	if (!can_restart(server)) {
-		append_text(commands, text_format("# %s the server in the usual way", verb));
-		return;
-	}
-	if (server->unit) {
-		append_text(commands, text_format("systemctl %s %s", verb,
-						  text_quoted(server->unit)));
-		return;
-	}
-	pg_ctl = text_format("%s/pg_ctl", dirname(text_format("%s", server->program)));
-	log = server->log ?: text_format("%s/server.log", server->data);
-	append_text(commands, text_format("%s%s -D %s -l %s %s", as_owner(server),
-					  text_quoted(pg_ctl), text_quoted(server->data),
-					  text_quoted(log), verb));
-}
-
-static void add_prewarm(struct json_object *list, const struct server_facts *server)
-{
-	struct json_object *commands = add_remedy(list, "pg_prewarm", ABOUT_PREWARM);
-
-	add_sql(commands, server, "CREATE EXTENSION IF NOT EXISTS pg_prewarm");
-	add_sql(commands, server, PREWARM_SQL);
-}
-
-static void add_huge_pages(struct json_object *list, const struct patient *patient)
-{
-	const struct server_facts *server = patient->server;
-	struct json_object *commands = add_remedy(list, "huge pages", ABOUT_HUGE_PAGES);
-
-	/* With "on", a pool that came out too small would keep the server down. */
-	add_sql(commands, server, "ALTER SYSTEM SET huge_pages = try");
-	if (server->version >= PG_HUGE_PAGE_SIZE_SINCE)
-		add_sql(commands, server, "ALTER SYSTEM SET huge_page_size = 0");
-	if (server->sysv)
-		add_sql(commands, server, "ALTER SYSTEM SET shared_memory_type = mmap");
-	/* Stopped first, or the machine would need the memory twice over. */
-	add_control(commands, server, "stop");
-	append_text(commands, text_format("sysctl -w vm.nr_hugepages=%lld", patient->nr_hugepages));
-	add_control(commands, server, "restart");
-	append_text(commands, text_format("echo vm.nr_hugepages=%lld >%s", patient->nr_hugepages,
-					  "/etc/sysctl.d/99-postgresql-huge-pages.conf"));
-}
-
-static void add_thp(struct json_object *list, const struct server_facts *server)
-{
-	struct json_object *commands = add_remedy(list, "transparent huge pages", ABOUT_THP);
-
-	append_text(commands, "echo always >" THP_SHMEM);
-	add_control(commands, server, "restart");
-}
-
-static void add_minor_upgrade(struct json_object *list, const struct server_facts *server,
-			      const struct pg_release *to)
-{
-	struct json_object *commands = add_remedy(list, "minor upgrade",
-						  text_format(ABOUT_UPGRADE, to->major, to->minor));
-
-	if (packages_are_debs())
-		append_text(commands, text_format("apt install --only-upgrade postgresql-%d",
-						  server->version));
-	else
-		append_text(commands, "dnf upgrade 'postgresql*'");
-}
-
-static void add_shield(struct json_object *list, const struct server_facts *server)
-{
-	struct json_object *commands = add_remedy(list, "the shield", ABOUT_SHIELD);
-
-	append_text(commands, text_format("shieldctl profile %s", server_as_target(server)));
-	append_text(commands, text_format("shieldctl trial %s", server_as_target(server)));
-}
-
-static void add_preemption(struct json_object *list, const char *mode)
-{
-	struct json_object *commands = add_remedy(list, text_format("preempt=%s", mode),
-						  ABOUT_PREEMPTION);
-
-	append_text(commands, text_format("echo %s >" SCHED_DIR "preempt", mode));
-}
-
-void remedies_append(struct json_object *list, const struct patient *patient)
+static struct remedy thp(const struct patient *patient)
 {
 	const struct kernel_facts *kernel = patient->kernel;
-	const struct server_facts *server = patient->server;
+	struct remedy remedy = { .name = "transparent huge pages" };
 
-	add_prewarm(list, server);
-	if (patient->nr_hugepages)
-		add_huge_pages(list, patient);
-	if (kernel->thp_shmem && !text_is(kernel->thp_shmem, "deny"))
-		add_thp(list, server);
-	if (kernel->major >= 7)
-		add_shield(list, server);
+	if (!kernel->thp_switch || (kernel->thp_skips_sysv && patient->server->sysv))
+		return (struct remedy){};
+	remedy.about = text_format(ABOUT_THP, kernel->thp_parameter);
+	restart_prepare(&remedy.script, patient->server);
+	script_add(&remedy.script, "echo always >%s", kernel->thp_switch);
+	restart_add(&remedy.script, patient->server, NULL);
+	return remedy;
+}
+
+static struct remedy shield(const struct patient *patient)
+{
+	struct remedy remedy = { .name = "the shield", .about = ABOUT_SHIELD };
+
+	if (patient->kernel->major < 7)
+		return (struct remedy){};
+	script_add(&remedy.script, "shieldctl profile %s", server_as_target(patient->server));
+	script_add(&remedy.script, "shieldctl trial %s", server_as_target(patient->server));
+	return remedy;
+}
+
+/* The release that would give it the gentler lock, or NULL. */
+static const struct pg_release *gentler_release(const struct patient *patient)
+{
 	for (size_t i = 0; i < sizeof(pg_first_to_read) / sizeof(*pg_first_to_read); i++) {
-		if (ON_ARM64 && server->version == pg_first_to_read[i].major)
-			add_minor_upgrade(list, server, &pg_first_to_read[i]);
+		const struct pg_release *release = &pg_first_to_read[i];
+
+		if (patient->details.on_arm64 && patient->server->version == release->major &&
+		    patient->details.minor < release->minor)
+			return release;
 	}
-	if (kernel->preempt_switchable)
-		add_preemption(list, kernel->major >= 7 ? "full" : "none");
+	return NULL;
+}
+
+static struct remedy minor_upgrade(const struct patient *patient)
+{
+	const struct server_facts *server = patient->server;
+	const struct pg_release *to = gentler_release(patient);
+	struct remedy remedy = { .name = "minor upgrade" };
+	const char *command;
+
+	if (!to)
+		return (struct remedy){};
+	remedy.about = text_format(ABOUT_UPGRADE, to->major, to->minor, to->major,
+				   patient->details.minor);
+	command = server->in_container ? NULL : packages_for_upgrade(server->program, to->major);
+	if (command)
+		script_add(&remedy.script, "%s", command);
+	remedy.script.by_hand = command ? "restart the server, unless that did" :
+		"install the new release in the same way as this one, and restart the server";
+	return remedy;
+}
+
+static struct remedy preemption(const struct patient *patient)
+{
+	const char *mode = patient->kernel->major >= 7 ? "full" : "none";
+	struct remedy remedy = {
+		.name = text_format("preempt=%s", mode), .about = ABOUT_PREEMPTION
+	};
+
+	if (!patient->kernel->preempt_switchable)
+		return (struct remedy){};
+	script_add(&remedy.script, "echo %s >" SCHED_DIR "preempt", mode);
+	return remedy;
+}
+
+void remedies_append(struct json_object *list, const struct patient *patient, bool as_json)
+{
+	const struct remedy remedies[] = {
+		prewarm(patient), huge_pages(patient), thp(patient), shield(patient),
+		minor_upgrade(patient), preemption(patient),
+	};
+
+	for (size_t i = 0; i < sizeof(remedies) / sizeof(*remedies); i++) {
+		const struct remedy *remedy = &remedies[i];
+		struct json_object *object;
+
+		if (!remedy->name)
+			continue;
+		object = append_object(list);
+		put_text(object, "name", remedy->name);
+		put_text(object, "about", remedy->about);
+		if (as_json)
+			append_text(put_list(object, "commands"), script_line(&remedy->script));
+		else
+			script_put_lines(object, "commands", &remedy->script);
+	}
 }

@@ -5,16 +5,9 @@
 
 #include <json-c/json.h>
 
-#include "kernel.h"
-#include "lib/servers.h"
-
-struct patient {
-	const struct kernel_facts *kernel;
-	const struct server_facts *server;
-	long long nr_hugepages;		/* the pool to ask for; 0: none can be had */
-};
+#include "patient.h"
 
 /* Add the remedies that suit it to a list, the cheapest for its gain first. */
-void remedies_append(struct json_object *list, const struct patient *patient);
+void remedies_append(struct json_object *list, const struct patient *patient, bool as_json);
 
 #endif

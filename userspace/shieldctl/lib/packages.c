@@ -25,7 +25,7 @@ static const char *series(void)
 	return "";
 }
 
-bool packages_are_debs(void)
+static bool packages_are_debs(void)
 {
 	return !access("/etc/debian_version", F_OK);
 }
@@ -42,4 +42,16 @@ char *packages_for_perf(void)
 	if (packages_are_debs())
 		return text_format("apt install linux-perf");
 	return text_format("dnf install perf%s", series());
+}
+
+char *packages_for_upgrade(const char *program, int version)
+{
+	if (packages_are_debs()) {
+		if (!text_starts(program, text_format("/usr/lib/postgresql/%d/", version)))
+			return NULL;
+		return text_format("apt install --only-upgrade postgresql-%d", version);
+	}
+	if (!text_starts(program, "/usr/bin/") && !text_starts(program, "/usr/pgsql-"))
+		return NULL;
+	return text_format("dnf upgrade 'postgresql*'");
 }

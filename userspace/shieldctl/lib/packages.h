@@ -3,11 +3,10 @@
 #ifndef SHIELDCTL_PACKAGES_H
 #define SHIELDCTL_PACKAGES_H
 
-#include <stdbool.h>
-
-bool packages_are_debs(void);
 /* The command that installs each. */
 char *packages_for_headers(void);
 char *packages_for_perf(void);
+/* The command that upgrades this PostgreSQL, or NULL if no package installs it there. */
+char *packages_for_upgrade(const char *program, int version);
 
 #endif

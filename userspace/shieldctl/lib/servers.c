@@ -3,6 +3,7 @@
  * The running PostgreSQL servers, for doctor. All comes from /proc: root must
  * not run a program just because a user has made it look like one.
  */
+#include <ctype.h>
 #include <err.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -112,6 +113,17 @@ static bool has_own_root(pid_t pid)
 	       (ours.st_dev != its.st_dev || ours.st_ino != its.st_ino);
 }
 
+static bool pins_small_pages(const char *options)
+{
+	char *all = text_format("%s", options);
+
+	for (char *c = all; *c; c++)
+		*c = *c == '-' ? '_' : tolower((unsigned char)*c);
+	return (strstr(all, "huge_pages=") && !strstr(all, "huge_pages=try")) ||
+	       (strstr(all, "huge_page_size=") && !strstr(all, "huge_page_size=0")) ||
+	       strstr(all, "shared_memory_type=sysv");
+}
+
 /* How to reach the server, and to restart it. */
 static void examine_setup(struct server_facts *server)
 {
@@ -129,12 +141,15 @@ static void examine_setup(struct server_facts *server)
 	server->log = link_of(server->pid, "fd/2");
 	if (server->log && (stat(server->log, &log) || !S_ISREG(log.st_mode)))
 		server->log = NULL;
-	server->pinned = strstr(options, "huge_page") || strstr(options, "shared_memory_type");
+	server->pinned = pins_small_pages(options);
 
 	for (int i = 0; i < lines_before_port; i++)
 		text_next_line(&lines);
 	server->port = atoi(text_next_line(&lines) ?: "0");
 	server->sockets = text_next_line(&lines);
+	if (server->data && server->sockets && !strchr("/@", *server->sockets))
+		server->sockets = text_format("%s/%s", server->data, server->sockets);
+	server->address = text_next_line(&lines);
 }
 
 static pid_t postmaster_of(const struct process *list, int count, pid_t pid)

@@ -19,6 +19,7 @@ struct server_facts {
 	/* For the commands that doctor advises. */
 	const char *user;
 	const char *program, *data, *sockets, *log;
+	const char *address;		/* the first of listen_addresses */
 	int port;
 	bool sysv;			/* its shared memory is System V's */
 	bool in_container;
