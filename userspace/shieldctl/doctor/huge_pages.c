@@ -9,6 +9,13 @@
 #define SYSCTL_DIR "/etc/sysctl.d"
 #define KEPT_POOL SYSCTL_DIR "/99-postgresql-huge-pages.conf"
 
+#define PINNED \
+	"take the settings for huge pages and shared_memory_type out of the server's command line"
+
+#define READ_ONLY \
+	"postgresql.auto.conf is read-only, so set huge_pages = try where the configuration " \
+	"is managed"
+
 /* The pool that an earlier remedy asked for. */
 static long long kept_pool(void)
 {
@@ -69,7 +76,7 @@ static bool fits_beside_the_server(const struct patient *patient)
 	return growth_kb <= kernel->available_kb / 2 && !fell_short;
 }
 
-static const char *sysctl(const struct patient *patient)
+static const char *reservation(const struct patient *patient)
 {
 	return text_format("sysctl -w vm.nr_hugepages=%lld", patient->nr_hugepages);
 }
@@ -80,9 +87,9 @@ static const char *setting_by_hand(const struct patient *patient)
 	if (patient->server->in_container)
 		return "let the container have huge pages, and set huge_pages = try in there";
 	if (patient->server->pinned)
-		return "take the settings for huge pages and shared_memory_type out of the server's command line";
+		return PINNED;
 	if (patient->details.cannot_alter)
-		return "postgresql.auto.conf is read-only, so set huge_pages = try where the configuration is managed";
+		return READ_ONLY;
 	return NULL;
 }
 
@@ -110,7 +117,7 @@ static bool add_preparations(struct script *script, const struct patient *patien
 			add_setting(script, patient, "shared_memory_type", "mmap");
 	}
 	if (reserves)
-		script_add(script, "%s", sysctl(patient));
+		script_add(script, "%s", reservation(patient));
 	if (kept_pool() != patient->nr_hugepages)
 		script_add(script, "mkdir -p " SYSCTL_DIR " && echo vm.nr_hugepages=%lld >%s",
 			   patient->nr_hugepages, KEPT_POOL);
@@ -122,7 +129,7 @@ static bool add_preparations(struct script *script, const struct patient *patien
 
 struct script huge_pages_remedy(const struct patient *patient)
 {
-	const char *meanwhile = fits_beside_the_server(patient) ? NULL : sysctl(patient);
+	const char *meanwhile = fits_beside_the_server(patient) ? NULL : reservation(patient);
 	const char *setting = setting_by_hand(patient);
 	struct script script = {};
 

@@ -8,7 +8,7 @@
 #include "restart.h"
 #include "verdict.h"
 
-#define LARGE_PAGE_TABLES_KB (1 << 20)
+#define KB_PER_GB (1024 * 1024.0)
 
 #define HRTICK "HRTICK's reschedules cannot be held back, so the shield "
 #define HRTICK_GIVES_LESS HRTICK "gives less here, unless the server has --long-slice"
@@ -40,16 +40,16 @@ static void note(struct json_object *notes, const char *format, ...)
 void notes_on_server(struct json_object *notes, const struct patient *patient)
 {
 	const struct server_facts *server = patient->server;
-	long long page_tables_kb = patient->details.page_tables_kb;
+	double page_tables_gb = patient->details.page_tables_kb / KB_PER_GB;
 
 	if (!server->shared_kb)
 		note(notes, "could not see the memory of server %d: that needs root", server->pid);
 	if (server->cpu_quota)
 		note(notes, "server %d has a CPU quota: throttling stops lock holders regardless",
 		     server->pid);
-	if (page_tables_kb >= LARGE_PAGE_TABLES_KB && !text_is(server->pages, "huge"))
+	if (page_tables_gb >= 1 && !text_is(server->pages, "huge"))
 		note(notes, "server %d has %.1f GB of page tables, which huge pages would %s",
-		     server->pid, page_tables_kb / 1048576.0, "nearly all free");
+		     server->pid, page_tables_gb, "nearly all free");
 }
 
 void notes_on_kernel(struct json_object *notes, const struct kernel_facts *kernel,

@@ -16,7 +16,7 @@ static const char *read_config(const char *release)
 	const char *own = access(OWN_CONFIG, R_OK) ? NULL : text_from_program(argv, &succeeded);
 
 	if (succeeded)
-		return own;
+		return text_format("%s\n", own);
 	return text_read("/boot/config-%s", release) ?:
 	       text_read("/lib/modules/%s/build/.config", release);
 }
@@ -52,7 +52,7 @@ static const char *booted(const char *release, const char *config)
 	char *rest = text_read("/proc/cmdline"), *word;
 	const char *mode = rest ? built_in(config) : NULL;
 
-	while ((word = strsep(&rest, " \n")) && !text_is(word, "--")) {
+	while ((word = strsep(&rest, "\n ")) && !text_is(word, "--")) {
 		const char *asked = text_field(word, "preempt=");
 
 		if (has_mode(release, config, asked))

@@ -107,7 +107,7 @@ static struct remedy thp(const struct patient *patient)
 	return remedy;
 }
 
-static struct remedy shield(const struct patient *patient)
+static struct remedy try_module(const struct patient *patient)
 {
 	struct remedy remedy = { .name = "the shield", .about = ABOUT_SHIELD };
 
@@ -166,7 +166,7 @@ static struct remedy preemption(const struct patient *patient)
 void remedies_append(struct json_object *list, const struct patient *patient, bool as_json)
 {
 	const struct remedy remedies[] = {
-		prewarm(patient), huge_pages(patient), thp(patient), shield(patient),
+		prewarm(patient), huge_pages(patient), thp(patient), try_module(patient),
 		minor_upgrade(patient), preemption(patient),
 	};
 

@@ -55,8 +55,8 @@ static struct verdict advise(const struct patient *patient, const char *why_no_h
 	if (!why_no_huge_pages)
 		return (struct verdict){
 			.verdict = USE_HUGE_PAGES,
-			.reason = huge_pages_are_reserved(patient) ? SMALL_PAGES ". " RESERVED :
-								     SMALL_PAGES ". " CHEAPEST_FIRST,
+			.reason = text_format(SMALL_PAGES ". %s", huge_pages_are_reserved(patient) ?
+					      RESERVED : CHEAPEST_FIRST),
 			.next = huge_pages_next(patient),
 		};
 	profile = text_format("shieldctl profile %s", server_as_target(patient->server));

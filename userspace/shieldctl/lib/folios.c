@@ -7,8 +7,8 @@
 #include "folios.h"
 #include "text.h"
 
-#define PAGEMAP_FRAME ((1ULL << 55) - 1)
-#define PAGEMAP_PRESENT (1ULL << 63)
+#define PAGEMAP_FRAME	0x007fffffffffffffULL
+#define PAGEMAP_PRESENT	0x8000000000000000ULL
 
 static uint64_t entry_of(int fd, uint64_t index)
 {
