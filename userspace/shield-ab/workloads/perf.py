@@ -14,10 +14,11 @@ from typing import Sequence
 
 from .. import machine
 from ..cli import project_file
+from ..postgresql_versions import SINCE
 from ..records import Profile
 from .process import Argv
 
-# A spinlock backs off by pg_usleep(), which changed its system call in 16.
+# A spinlock backs off by pg_usleep(), whose system call has changed.
 NANOSLEEP = ("syscalls:sys_enter_clock_nanosleep", 'comm == "postgres"')
 SELECT = ("syscalls:sys_enter_pselect6", 'comm == "postgres" && n == 0')
 
@@ -51,7 +52,7 @@ def sleep_counter(counts: Path, major_version: int) -> Argv:
     """Return a command prefix that counts PostgreSQL's backoff sleeps."""
     if why_no_sleep_counts():
         return []
-    event, only = NANOSLEEP if major_version >= 16 else SELECT
+    event, only = NANOSLEEP if major_version >= SINCE["NANOSLEEP"] else SELECT
     return ["perf", "stat", "-a", "-x", ",", "-o", counts, "-e", event,
             "--filter", only, "--"]
 

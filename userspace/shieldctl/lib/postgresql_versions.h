@@ -8,6 +8,8 @@
 
 /* The first major version that has the setting huge_page_size. */
 #define PG_HUGE_PAGE_SIZE_SINCE 14
+/* The first whose backoff sleeps are a nanosleep(), and no longer a select(). */
+#define PG_NANOSLEEP_SINCE 16
 /* The first whose waiters on arm64 read a lock before they swap it, in every release. */
 #define PG_READS_FIRST_SINCE 18
 /* The first that has no freelist, and so holds no lock while it fills a cold pool. */

@@ -5,6 +5,7 @@
  */
 #include <ctype.h>
 #include <err.h>
+#include <libgen.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -202,4 +203,25 @@ const char *server_as_target(const struct server_facts *server)
 	if (server->unit)
 		return text_format("--unit %s", text_quoted(server->unit));
 	return text_format("--tree %d", server->pid);
+}
+
+const char *server_host(const struct server_facts *server)
+{
+	const char *address = server->address ?: "";
+
+	if (server->sockets && *server->sockets)
+		return server->sockets;
+	if (!*address || text_is(address, "*") || text_is(address, "0.0.0.0") ||
+	    text_is(address, "::"))
+		return "localhost";
+	return address;
+}
+
+const char *server_psql(const struct server_facts *server)
+{
+	char *beside = text_format("%s/psql", dirname(text_format("%s", server->program ?: "/")));
+
+	if (server->in_container || !access("/usr/bin/psql", X_OK) || access(beside, X_OK))
+		return "psql";
+	return beside;
 }

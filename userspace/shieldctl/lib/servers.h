@@ -30,5 +30,9 @@ struct server_facts {
 int servers_examine(pid_t pid, struct server_facts **servers);
 /* The option of shieldctl that names it. */
 const char *server_as_target(const struct server_facts *server);
+/* What to give psql as the host. */
+const char *server_host(const struct server_facts *server);
+/* Run this as the server's user only. It may be one that this user can change. */
+const char *server_psql(const struct server_facts *server);
 
 #endif

@@ -91,22 +91,22 @@ const char *counter_from_command(struct counter *counter, const char *command)
 	return adopt(counter, &(struct counter){ .unit = "work", .command = command });
 }
 
-/* It is our own psql, and not the server's, which its owner could have replaced. */
+/* In a session of its own, since the server's user must not reach root's terminal. */
 static void become_psql(const struct server_facts *server, const struct passwd *owner)
 {
-	const char *sockets = server->sockets && *server->sockets ? server->sockets : "localhost";
+	const char *host = server_host(server);
 
-	if (server->in_container && *sockets == '/')
-		sockets = text_format("/proc/%d/root%s", server->pid, sockets);
-	setenv("PGHOST", sockets, 1);
+	if (server->in_container && *host == '/')
+		host = text_format("/proc/%d/root%s", server->pid, host);
+	setenv("PGHOST", host, 1);
 	setenv("PGPORT", text_format("%d", server->port), 1);
 	setenv("PGDATABASE", "postgres", 0);
 	setenv("PGAPPNAME", "shieldctl trial", 1);
 	setenv("HOME", owner->pw_dir, 1);
 	setenv("LC_ALL", "C", 1);
-	if (!chdir("/") && !initgroups(owner->pw_name, owner->pw_gid) && !setgid(owner->pw_gid) &&
-	    !setuid(owner->pw_uid))
-		execlp("psql", "psql", "-XAtqw", NULL);
+	if (setsid() > 0 && !chdir("/") && !initgroups(owner->pw_name, owner->pw_gid) &&
+	    !setgid(owner->pw_gid) && !setuid(owner->pw_uid))
+		execlp(server_psql(server), "psql", "-XAtqw", NULL);
 	dprintf(STDOUT_FILENO, "cannot run psql: %m\n");
 	_exit(127);
 }
