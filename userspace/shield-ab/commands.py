@@ -15,7 +15,7 @@ from pathlib import Path
 from . import cli, plan
 from .arms import ARMS
 from .records import Outline, Report
-from .report import analysis, html_output, plots, text_output
+from .report import analysis, csv_input, html_output, plots, text_output
 from .report.metrics import HOLDERS
 from .results import Results
 from .run import runner
@@ -69,7 +69,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def report(args: argparse.Namespace) -> int:
-    found = analysis.compare(args.sources, args.reference, args.decimal)
+    found = analysis.compare(
+        args.sources, args.reference,
+        csv_input.Options(args.decimal, args.ignore_column))
     if args.html:
         args.html.write_text(html_output.render(found), encoding="utf-8",
                              errors="backslashreplace")
@@ -121,13 +123,15 @@ def main() -> int:
 
     add = sub[report].add_argument
     add("sources", type=Path, nargs="+", metavar="FOLDER",
-        help="a folder of runs, or a CSV file with arm and tps")
+        help="a folder of runs, or a CSV file of them")
     add("--html", type=Path, metavar="FILE", help="write a page too")
     add("--plot", type=Path, metavar="FILE", help="write one plot, as SVG")
     add("--reference", metavar="ARM",
         help="the arm without the regression (default: none)")
     add("--decimal", choices=("point", "comma"),
         help="the CSV's decimal mark, where it is in doubt")
+    add("--ignore-column", action="append", default=[], metavar="NAME",
+        help="pool the CSV's runs whatever this column holds; repeatable")
     sub[parse].add_argument("log", type=Path)
 
     args = parser.parse_args()

@@ -10,7 +10,7 @@ from typing import Mapping, Sequence
 
 from ..cli import Failure
 from ..records import Report, Row, Run
-from . import comparison, findings, intervals, sources
+from . import comparison, csv_input, findings, intervals, sources
 from .metrics import METRICS
 
 FORMAT = 1
@@ -67,9 +67,9 @@ def _reference(source: sources.Source, chosen: str | None) -> str:
 
 
 def compare(paths: Sequence[Path], reference: str | None = None,
-            decimal: str | None = None) -> Report:
+            csv: csv_input.Options = csv_input.Options()) -> Report:
     """Report on results folders and CSV files, side by side."""
-    source = sources.gather(paths, decimal)
+    source = sources.gather(paths, csv)
     if not source.arms:
         raise Failure("no run has finished")
     valid: dict[str, list[Run]] = {arm: [] for arm in source.arms}

@@ -156,10 +156,10 @@ def _from_folder(folder: Path) -> Source:
     return source
 
 
-def _from_csv(path: Path, decimal: str | None) -> Source:
-    runs, ignored = csv_input.read(path, decimal)
+def _from_csv(path: Path, options: csv_input.Options) -> Source:
+    runs, warnings = csv_input.read(path, options)
     return Source(list(dict.fromkeys(run["arm"] for run in runs)), runs,
-                  warnings=[f"Ignored: {one}." for one in ignored])
+                  warnings=warnings)
 
 
 def _differences(plan: Plan, first: Plan) -> list[str]:
@@ -189,10 +189,10 @@ def _side_by_side(parts: Mapping[str, Source]) -> Source:
     return whole
 
 
-def gather(paths: Sequence[Path], decimal: str | None) -> Source:
+def gather(paths: Sequence[Path], options: csv_input.Options) -> Source:
     if len({path.resolve() for path in paths}) < len(paths):
         raise Failure("the same results are named twice")
-    parts = [_from_folder(path) if path.is_dir() else _from_csv(path, decimal)
+    parts = [_from_folder(path) if path.is_dir() else _from_csv(path, options)
              for path in paths]
     labels = [path.resolve().name for path in paths]
     if len(set(labels)) < len(labels):
