@@ -139,3 +139,27 @@ def test_the_filling_phase_and_failures(report, folder):
     assert found["metrics"]["filling_tps"]["grace"]["ratio"] == (
         pytest.approx(2))
     assert "12 transactions failed" in text and "Mean latency" in text
+
+
+def holds(whole, part):
+    """Return whether whole is part, but for keys that were added to it."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value)
+                   for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == (pytest.approx(part) if isinstance(part, float) else part)
+
+
+@pytest.mark.parametrize("name", ["postgresql", "window", "command"])
+def test_a_folder_of_release_b1fecfb_opens_whole(report, name):
+    """That release wrote the folder, and the report beside it."""
+    folder = FIXTURES / "results-b1fecfb" / name
+    expected = json.loads(folder.with_suffix(".report.json").read_text())
+    expected["plan"] = json.loads((folder / "ab.json").read_text())["plan"]
+    expected["runs"] = [json.loads(path.read_text()) for path in
+                        sorted(folder.glob("runs/*/run.json"))]
+    found, text = report(folder)
+    assert [key for key in expected
+            if not holds(found[key], expected[key])] == []
+    assert "Linux 7.0.13" in text and "Ignored" not in text
