@@ -17,6 +17,8 @@ from .module_settings import SETTINGS
 
 # With --transactions, the time that pgbench has to connect and to warm up.
 WARMUP_SECONDS = 10
+# Without --timeout, how much longer than --duration a load may take.
+SPARE_SECONDS = 600
 BUILT_IN_SCRIPTS = ("simple-update", "select-only", "tpcb-like")
 # A folder that was started before these arms existed is resumed without them.
 LATER_ARMS = {"shield", "tuned", "around", "huge-shield", "prewarm-shield"}
@@ -45,6 +47,8 @@ class Plan:
                          "with commas, the baseline first; or 'all'")
     rounds: int = _setting(3, "runs of each arm")
     duration: float = _setting(1200, "seconds per run, such as 1200 or 0.25")
+    timeout: int = _setting(0, "seconds after which a load counts as hung; 0 "
+                            f"is {SPARE_SECONDS} more than the duration", 0)
     transactions: int = _setting(0, "score this many transactions per pgbench "
                                  "client, instead of a duration", 0)
     warmup: int = _setting(2, "with --transactions: how many per client come "
@@ -99,6 +103,10 @@ class Plan:
     def short(self) -> bool:
         """Return whether a run may be scored over less than a second."""
         return bool(self.transactions) or self.duration < 1
+
+    @property
+    def time_limit(self) -> float:
+        return self.timeout or self.duration + SPARE_SECONDS
 
     @property
     def expected_seconds(self) -> float:

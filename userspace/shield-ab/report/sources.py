@@ -16,7 +16,7 @@ from . import csv_input, filling
 from .metrics import FILLING
 
 # What may differ between folders without making them unlike.
-INCIDENTAL = ("arms", "rounds", "seed")
+INCIDENTAL = ("arms", "rounds", "seed", "timeout")
 
 
 @dataclass

@@ -26,11 +26,12 @@ from ..workloads.clocksweep import Clocksweep
 from ..workloads.command import Command
 from ..workloads.interface import Measurement, Trial, Workload
 from ..workloads.postgresql import Postgresql
-from . import kernel_state
+from . import disk, kernel_state
 
 # What a new results folder may hold already.
 HARMLESS = {"ab-clusters", "lost+found", "ab.json.partial"}
 SCRIPT_LIMIT_MB = 1
+LOAD_CGROUP = "preempt_shield-load"
 # A stalled lock holder costs little unless many others wait for it.
 FEWEST_CPUS = 32
 
@@ -95,9 +96,24 @@ class Runner:
         return [step for step in steps if step.arm not in self._unavailable and
                 not (self._results.run_folder(*step) / "run.json").exists()]
 
+    def _leftovers(self) -> list[Path]:
+        """List the folders that are deleted before anything is written."""
+        steps = [*(Step("runs", *run) for run in self._plan.order()),
+                 *(Step("profiles", 1, arm) for arm in self._plan.arm_names)]
+        folders = [self._results.run_folder(*step) for step in steps]
+        return [*self.workload.leftovers(),
+                *(one for one in folders if not (one / "run.json").exists())]
+
+    def _disk(self) -> Path:
+        return next(path for path in self._data.parents if path.exists())
+
+    def _disk_mb(self) -> int:
+        return max(0, self.workload.disk_mb() -
+                   disk.freed_mb(self._disk(), self._leftovers()))
+
     def _changes_since(self, started: Plan) -> list[str]:
-        """List the options that differ. Only more rounds are no change."""
-        plan = self._plan
+        """List the options that differ, and that would make runs unlike."""
+        plan = replace(self._plan, timeout=started.timeout)
         if plan.rounds > started.rounds:
             plan = replace(plan, rounds=started.rounds)
         return [f"{option(name)} {value}"
@@ -143,11 +159,11 @@ class Runner:
     def problems(self, for_runs: bool = True) -> list[str]:
         found = (self._folder_problems() + self._script_problems() +
                  self.workload.problems())
-        disk = next(path for path in self._data.parents if path.exists())
-        free_mb = shutil.disk_usage(disk).free // 2**20
-        if self.workload.disk_mb() > free_mb:
-            found.append(f"{self.workload.disk_mb()} MB of disk are needed, "
-                         f"and {disk} has {free_mb} MB")
+        needed_mb = self._disk_mb()
+        free_mb = shutil.disk_usage(self._disk()).free // 2**20
+        if needed_mb > free_mb:
+            found.append(f"{needed_mb} MB of disk are needed, and "
+                         f"{self._disk()} has {free_mb} MB")
         if not for_runs:
             return found
         if os.geteuid():
@@ -169,34 +185,34 @@ class Runner:
                      for kind, _, name in steps],
             "seconds": round(preparing + len(steps) *
                              (self._plan.expected_seconds + overhead)),
-            "disk_mb": self.workload.disk_mb(), "problems": self.problems(),
+            "disk_mb": self._disk_mb(), "problems": self.problems(),
             "doubts": self.doubts()}
 
     def _measure(self, step: Step, folder: Path) -> Run:
+        """Call in journal.scope()."""
         plan, arm, samples = self._plan, ARMS[step.arm], folder / "perf.data"
         profiled = step.kind == "profiles"
         profiler = perf.profiler(samples, plan.short) if profiled else ()
         huge_mb = self.workload.shared_mb(arm) if arm.pages.reserved_kb else 0
 
-        with journal.scope():
-            cgroup = kernel_state.apply(arm, plan, huge_mb)
-            trial = Trial(arm, plan.seed + step.round, cgroup, folder,
-                          profiler)
-            record: Run = {
-                "arm": arm.name, "round": step.round, "valid": True,
-                "reason": None,
-                "started": time.strftime("%FT%TZ", time.gmtime()),
-                "environment": machine.environment(), "metrics": {}}
-            before = kernel_state.shield_counters()
-            try:
-                _note(record, self.workload.run(trial))
-                record["metrics"]["server_cpu_s"] = machine.cpu_seconds(cgroup)
-                record["shield"] = kernel_state.shield_growth(before)
-                kernel_state.verify(arm, plan, record["shield"])
-            except Invalid as reason:
-                record["valid"] = False
-                record["reason"] = str(reason)
-                record["metrics"] = {}
+        cgroup = kernel_state.apply(arm, plan, huge_mb)
+        trial = Trial(arm, plan.seed + step.round, cgroup,
+                      journal.make_cgroup(LOAD_CGROUP), folder, profiler)
+        record: Run = {
+            "arm": arm.name, "round": step.round, "valid": True,
+            "reason": None, "started": time.strftime("%FT%TZ", time.gmtime()),
+            "environment": machine.environment(), "metrics": {}}
+        before = kernel_state.shield_counters()
+        try:
+            _note(record, self.workload.run(trial))
+            record["metrics"]["server_cpu_s"] = machine.cpu_seconds(cgroup)
+            record["shield"] = kernel_state.shield_growth(before)
+            kernel_state.verify(arm, plan, record["shield"])
+        except Invalid as reason:
+            say(f"that run is invalid: {reason}")
+            record["valid"] = False
+            record["reason"] = str(reason)
+            record["metrics"] = {}
         if profiled and record["valid"]:
             record["profile"] = perf.profile(samples, record.get("window", ()))
         return record
@@ -211,20 +227,18 @@ class Runner:
             say(f"{'round ' + str(number) if kind == 'runs' else 'profile'}, "
                 f"{name}: {len(steps)} to go, ETA {clock(each * len(steps))}")
             folder = self._results.run_folder(*steps[0])
-            shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             try:
-                record = self._measure(steps[0], folder)
+                # Saved first, so that no failure to clean up can lose it.
+                with journal.scope():
+                    save(folder / "run.json", self._measure(steps[0], folder))
             except Unavailable as reason:
                 say(f"{name} {reason}")
                 self._unavailable[name] = str(reason)
                 self._results.save_unavailable(self._unavailable)
                 shutil.rmtree(folder)
                 continue
-            save(folder / "run.json", record)
             done += 1
-            if not record["valid"]:
-                say(f"that run is invalid: {record['reason']}")
 
     def _check(self, for_runs: bool) -> None:
         problems = self.problems(for_runs)
@@ -240,6 +254,9 @@ class Runner:
             claims.enter_context(claimed(self._results.folder))
             if self._plan.workload == POSTGRESQL:
                 claims.enter_context(claimed(self._data))
+            for folder in self._leftovers():
+                if folder.exists():
+                    shutil.rmtree(folder)
             self._results.save_plan(self._plan)
             script = self._plan.own_script
             if script and script.is_file():

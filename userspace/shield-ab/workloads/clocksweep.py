@@ -61,6 +61,9 @@ class Clocksweep:
     def disk_mb(self) -> int:
         return 10
 
+    def leftovers(self) -> list[Path]:
+        return []
+
     def overhead_seconds(self) -> tuple[float, float]:
         return 0, 0.5
 
@@ -73,10 +76,11 @@ class Clocksweep:
 
     def run(self, trial: Trial) -> Measurement:
         log = trial.folder / "clocksweep.json"
-        status = process.Context().run([
+        status = process.Context(cgroup=trial.load_cgroup).run([
             *trial.profiler, self._program, *self._options, "--json",
             "--duration", str(self._plan.duration), "--seed", str(trial.seed),
-            "--cgroup", trial.cgroup, *_arm_options(trial.arm)], log)
+            "--cgroup", trial.cgroup, *_arm_options(trial.arm)], log,
+            process.load_limit(self._plan, "clocksweep"))
         if status:
             raise Invalid(process.tail(log))
         text = log.read_text()

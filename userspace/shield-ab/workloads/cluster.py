@@ -28,6 +28,7 @@ USUAL_BINS = ("/usr/lib/postgresql/17/bin", "/usr/pgsql-17/bin",
               "/usr/local/pgsql/bin")
 ROLE = "ab"
 LOOPBACK = "127.0.0.1"
+WAITING_SECONDS = 600
 LOADING = ("huge_pages=off", "fsync=off", "wal_level=minimal",
            "max_wal_senders=0")
 
@@ -138,8 +139,9 @@ class Cluster:
                          ).start(self._server(data, extra), log)
         try:
             pid_file = self.folder / data / "postmaster.pid"
+            deadline = time.monotonic() + WAITING_SECONDS
             while "ready" not in machine.read(pid_file).split()[-1:]:
-                if server.poll() is not None:
+                if server.poll() is not None or time.monotonic() > deadline:
                     raise Failure("PostgreSQL did not start: " +
                                   process.tail(log))
                 time.sleep(0.1)
@@ -148,12 +150,16 @@ class Cluster:
             yield server.pid
         finally:
             server.send_signal(stop)
+            # Only a clean shutdown has data to write, however long it takes.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                server.wait(WAITING_SECONDS if stop == signal.SIGQUIT
+                            else None)
+            server.kill()
             server.wait()
             shutil.rmtree(self._socket)
 
     def create(self) -> None:
         partial = self.folder / "partial"
-        shutil.rmtree(partial, ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._give(self.folder)
         self._owner.check(

@@ -6,12 +6,10 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import signal
 import subprocess
 import time
 from pathlib import Path
 
-from .. import machine
 from ..arms import Arm, Invalid
 from ..cli import Failure
 from ..decoding import read_text
@@ -19,12 +17,11 @@ from ..plan import Plan
 from ..run_checks import is_amount
 from . import process
 from .interface import Measurement, Trial
+from .server import POLL_SECONDS, Server
 
 OUTPUT_LIMIT_MB = 64
 USUAL_WAIT_SECONDS = 1
 READY_SECONDS = 600
-STOPPING_SECONDS = 30
-POLL_SECONDS = 0.1
 
 
 def score(pattern: str, output: str) -> float:
@@ -45,21 +42,6 @@ def score(pattern: str, output: str) -> float:
 
 def _shell(command: str) -> process.Argv:
     return ["sh", "-c", command]
-
-
-def _processes(cgroup: Path) -> list[int]:
-    return [int(pid) for pid in machine.read(cgroup / "cgroup.procs").split()]
-
-
-def _stop(cgroup: Path, server: subprocess.Popen[bytes]) -> None:
-    """Ask first. Whatever is left is killed with the cgroup."""
-    for pid in _processes(cgroup):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGTERM)
-    deadline = time.monotonic() + STOPPING_SECONDS
-    while _processes(cgroup) and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
-    server.poll()
 
 
 class Command:
@@ -85,6 +67,9 @@ class Command:
     def disk_mb(self) -> int:
         return 10
 
+    def leftovers(self) -> list[Path]:
+        return []
+
     def overhead_seconds(self) -> tuple[float, float]:
         return 0, USUAL_WAIT_SECONDS
 
@@ -94,31 +79,30 @@ class Command:
     def shared_mb(self, arm: Arm) -> int:
         return 0
 
-    def _wait_until_ready(self, trial: Trial,
-                          context: process.Context) -> None:
+    def _wait_until_ready(self, trial: Trial, context: process.Context,
+                          server: Server) -> None:
         if not self._plan.ready:
             time.sleep(USUAL_WAIT_SECONDS)
             return
-        deadline = time.monotonic() + READY_SECONDS
-        while _processes(trial.cgroup) and context.run(
-                _shell(self._plan.ready), trial.folder / "ready.log",
-                READY_SECONDS):
-            if time.monotonic() > deadline:
-                raise Invalid(f"--ready still failed after {READY_SECONDS} s")
+        limit = process.time_limit(READY_SECONDS,
+                                   "--ready had not succeeded after {}")
+        while context.run(_shell(self._plan.ready), trial.folder / "ready.log",
+                          server.check_starting, limit):
+            server.check_starting()
+            limit()
             time.sleep(POLL_SECONDS)
 
-    def _load(self, trial: Trial, context: process.Context) -> float:
-        def check_server(when: str) -> None:
-            if not _processes(trial.cgroup):
-                raise Invalid(f"the server had gone {when} the load: " +
-                              process.tail(trial.folder / "server.log"))
-
+    def _load(self, trial: Trial, context: process.Context,
+              server: Server) -> float:
         log = trial.folder / "load.log"
-        self._wait_until_ready(trial, context)
-        check_server("before")
-        if context.run([*trial.profiler, *_shell(self._plan.load)], log):
+        self._wait_until_ready(trial, context, server)
+        server.check_serving()
+        status = context.run(
+            [*trial.profiler, *_shell(self._plan.load)], log,
+            server.check_serving, process.load_limit(self._plan, "the load"))
+        server.check_serving()
+        if status:
             raise Invalid(f"the load failed: {process.tail(log)}")
-        check_server("by the end of")
         try:
             return score(self._plan.metric, read_text(log, OUTPUT_LIMIT_MB))
         except Failure as failure:
@@ -129,13 +113,17 @@ class Command:
                "AB_SEED": str(trial.seed),
                "AB_DURATION": str(self._plan.duration),
                "AB_FOLDER": str(trial.folder)}
-        server = process.Context(
+        log = trial.folder / "server.log"
+        shell = process.Context(
             cgroup=trial.cgroup, batch=trial.arm.batch,
             slice_us=trial.arm.slice_us, env=env
-        ).start(_shell(self._plan.server), trial.folder / "server.log")
+        ).start(_shell(self._plan.server), log)
+        server = Server(shell, trial.cgroup, log)
         try:
-            found = self._load(trial, process.Context(env=env))
+            found = self._load(
+                trial, process.Context(cgroup=trial.load_cgroup, env=env),
+                server)
         finally:
-            _stop(trial.cgroup, server)
+            server.stop()
         return Measurement({"tps" if self._plan.better == "more" else "cost":
                             found})

@@ -16,6 +16,7 @@ class Trial:
     arm: Arm
     seed: int
     cgroup: Path  # for the server alone
+    load_cgroup: Path  # for the clients, so that they too end with the run
     folder: Path  # for the raw logs
     profiler: Argv = ()  # to put before the client's command
 
@@ -39,7 +40,10 @@ class Workload(Protocol):
         """Raise Unavailable if this workload cannot give the arm."""
 
     def disk_mb(self) -> int:
-        """Estimate the disk space still needed."""
+        """Estimate the disk space needed, once the leftovers are gone."""
+
+    def leftovers(self) -> list[Path]:
+        """List the folders of earlier runs that no later one needs."""
 
     def overhead_seconds(self) -> tuple[float, float]:
         """Estimate the time to prepare, and that which a run adds."""

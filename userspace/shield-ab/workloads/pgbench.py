@@ -13,13 +13,12 @@ from pathlib import Path
 
 from .. import journal, machine
 from ..arms import Invalid
-from ..plan import WARMUP_SECONDS, Plan
+from ..plan import SPARE_SECONDS, WARMUP_SECONDS, Plan
 from ..records import PgbenchLog
-from . import perf, pgbench_log, process, window
+from . import perf, pgbench_log, process, setups, window
 from .cluster import Cluster
 from .interface import Measurement, Trial
 
-CONNECT_SECONDS = 600
 # Write the pid to the file that follows, and become the command after that.
 NOTE_PID = ("sh", "-c", 'echo $$ >"$0" && exec "$@"')
 
@@ -29,7 +28,7 @@ class Pgbench:
                  cpus: frozenset[int], own_script: Path) -> None:
         self._own_script = own_script if plan.own_script else None
         self._plan, self._seed, self._server = plan, trial.seed, server
-        self._context = process.Context(cpus=cpus)
+        self._context = process.Context(cgroup=trial.load_cgroup, cpus=cpus)
         self._log = trial.folder / "pgbench.log"
         self._sleeps = trial.folder / "sleeps.csv"
         self._watcher = trial.profiler or perf.sleep_counter(
@@ -59,7 +58,8 @@ class Pgbench:
         command = self._command(*script, "-T", str(seconds),
                                 "-P", str(max(1, seconds // 120)))
         result = self._checked_log(self._context.run(
-            [*self._watcher, *command], self._log, seconds + CONNECT_SECONDS))
+            [*self._watcher, *command], self._log,
+            process.load_limit(self._plan, "pgbench")))
         figures = {"tps": result["tps"], "latency_ms": result["latency_ms"],
                    "failed": result["failed"]}
         return Measurement({name: value for name, value in figures.items()
@@ -83,18 +83,23 @@ class Pgbench:
         script = self._window_script(opens, scratch / "script")
         command = [*self._watcher, *NOTE_PID, pid_file, *self._command(
             "-f", str(script), "-D", "done=0", "-s", str(plan.scale),
-            "-T", str(plan.duration + CONNECT_SECONDS), "--log",
+            "-T", str(plan.time_limit + SPARE_SECONDS), "--log",
             f"--log-prefix={scratch / window.LOG_PREFIX}")]
+        limit = process.load_limit(plan, "pgbench")
+
+        def running() -> bool:
+            limit()
+            return child.poll() is None
+
         with self._context.running(command, self._log) as child:
             time.sleep(max(0, opens - time.time()))
             window.wait_for((plan.warmup + plan.transactions) * plan.clients,
-                            scratch, min(plan.threads, plan.clients),
-                            lambda: child.poll() is None)
+                            scratch, min(plan.threads, plan.clients), running)
             page_tables_mb = machine.meminfo_kb("PageTables") / 1024
             if child.poll() is None:
                 # This is how pgbench tells itself that its time is up.
                 os.kill(int(pid_file.read_text()), signal.SIGALRM)
-            status = process.finish(child, self._log, CONNECT_SECONDS)
+            status = process.finish(child, limit)
         failed = self._checked_log(status)["failed"]
         with fileinput.input(window.logs(scratch)) as lines:
             scored = window.score(lines, opens, plan.warmup,
@@ -113,6 +118,6 @@ class Pgbench:
         else:
             found = self._whole_run()
         sleeps = perf.sleeps(self._sleeps)
-        if sleeps is not None:
+        if sleeps is not None and setups.sleeps_only_to_back_off(self._plan):
             found.metrics["backoff_sleeps"] = sleeps
         return replace(found, postgresql=self._server.version)

@@ -117,10 +117,13 @@ class Postgresql:
 
     def disk_mb(self) -> int:
         """A template and a copy for each build, and the copy's WAL."""
-        copies = [one for one in self._clusters
-                  if not (one.folder / "data").exists()]
-        missing = len(self._unmade()) + len(copies) if self._clusters else 2
+        builds = len(self._clusters)
+        missing = len(self._unmade()) + builds if builds else 2
         return missing * needs.data_mb(self._plan) + needs.wal_mb(self._plan)
+
+    def leftovers(self) -> list[Path]:
+        return [one.folder / name for one in self._clusters
+                for name in ("data", "partial")]
 
     def overhead_seconds(self) -> tuple[float, float]:
         """Guess at 50 MB/s for loading, and 400 MB/s for copying."""

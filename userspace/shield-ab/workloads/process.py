@@ -7,17 +7,24 @@ import contextlib
 import ctypes
 import os
 import pwd
+import select
 import shutil
 import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Mapping, Sequence, Union
+from typing import Callable, Iterator, Mapping, Sequence, Union
 
+from ..arms import Invalid
 from ..cli import Failure
+from ..plan import Plan
 
 Argv = Sequence[Union[str, Path]]
+# Raises Invalid once there is no point in waiting for a program.
+Watch = Callable[[], object]
 
+WATCH_SECONDS = 1
 TAIL_BYTES = 4096
 NEARLY_FULL_BYTES = 2**20
 
@@ -96,9 +103,9 @@ class Context:
                 os.killpg(child.pid, signal.SIGKILL)
                 child.wait()
 
-    def run(self, argv: Argv, log: Path, timeout: float | None = None) -> int:
+    def run(self, argv: Argv, log: Path, *watches: Watch) -> int:
         with self.running(argv, log) as child:
-            return finish(child, log, timeout)
+            return finish(child, *watches)
 
     def check(self, argv: Argv, log: Path) -> str:
         if self.run(argv, log):
@@ -106,15 +113,30 @@ class Context:
         return log.read_text(errors="replace").strip()
 
 
-def finish(child: subprocess.Popen[bytes], log: Path,
-           timeout: float | None) -> int:
-    """Return the child's exit status, or 1 if it takes too long."""
-    try:
-        return child.wait(timeout)
-    except subprocess.TimeoutExpired:
-        with open(log, "a") as output:
-            output.write(f"\nab: still running after {timeout} s\n")
-        return 1
+def time_limit(seconds: float, failure: str) -> Watch:
+    """Start the clock. The failure's {} stands for the limit."""
+    deadline = time.monotonic() + seconds
+
+    def watch() -> None:
+        if time.monotonic() > deadline:
+            raise Invalid(failure.format(f"{seconds:g} s"))
+    return watch
+
+
+def load_limit(plan: Plan, name: str) -> Watch:
+    return time_limit(plan.time_limit,
+                      f"{name} had not ended after {{}}: see --timeout")
+
+
+def finish(child: subprocess.Popen[bytes], *watches: Watch) -> int:
+    """Return the child's exit status, unless a watch raises first."""
+    if watches and child.poll() is None:
+        # Popen's own timeout would wake up often, and disturb the run.
+        with open(os.pidfd_open(child.pid), "rb", buffering=0) as ended:
+            while not select.select([ended], [], [], WATCH_SECONDS)[0]:
+                for watch in watches:
+                    watch()
+    return child.wait()
 
 
 def tail(log: Path) -> str:

@@ -43,11 +43,22 @@ def _plain(plan: Plan) -> dict[str, object]:
 def settings(plan: Plan) -> dict[str, object]:
     """Return the server's settings, with the user's own on top."""
     found = {"shared_buffers": f"{plan.shared_buffers_mb}MB",
+             # A throttled autovacuum sleeps just as a spinlock's waiter does.
+             "autovacuum_vacuum_cost_delay": 0,
              **(_aws(plan) if plan.setup == "aws" else _plain(plan))}
     for setting in shlex.split(plan.pg_settings):
         name, _, value = setting.partition("=")
         found[name.lower()] = value
     return found
+
+
+def sleeps_only_to_back_off(plan: Plan) -> bool:
+    """Return whether no setting makes the server sleep for another reason."""
+    found = {name: str(value) for name, value in settings(plan).items()}
+    delays = ["vacuum_cost_delay", "commit_delay"]
+    if found.get("autovacuum", "").lower() not in ("off", "false", "no", "0"):
+        delays.append("autovacuum_vacuum_cost_delay")
+    return not any(re.search("[1-9]", found.get(name, "")) for name in delays)
 
 
 def max_wal_mb(plan: Plan) -> float:
