@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The JSON that ab stores and prints. Documentation/ab.rst describes it.
+"""The JSON that ab stores and prints. shield-ab(8) describes it.
 
 Users' programs read these keys, so a key may be added but never changed.
 """

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The results folder. Documentation/ab.rst describes the format."""
+"""The results folder. shield-ab(8) describes the format."""
 
 from __future__ import annotations
 
