@@ -153,9 +153,6 @@ CI = {
         Guest(KERNELS["7.0-debug"]),
         kselftests("interface members model modes trace stress failslab "
                    "lockdown")),
-    "stock-arm64": Job(
-        "the README's build and selftests, on Debian's arm64 kernel",
-        readme.build_and_test, (FEW_CPUS, ONE_PREEMPTION_MODE)),
     "hazards": _in_guest(
         "the hazards of mapping ahead, under the same checkers",
         Guest(KERNELS["7.0-debug"]),
@@ -172,6 +169,13 @@ CI = {
         kselftests("throughput")),
     "two-commands": _in_guest("two commands at once", Guest(KERNELS["7.0"]),
                               pytests("two_commands")),
+    "readme": Job("the README's build, and the regression and the fix",
+                  readme.build_and_test),
+    "stock-arm64": _in_guest(
+        "the kselftests on Debian's arm64 kernel, with the stand-in harness",
+        Guest(KERNELS["stock-arm64"]),
+        kselftests(ALL_BUT_REGRESSION, stand_in=True),
+        FEW_CPUS, ONE_PREEMPTION_MODE),
     "7.0": _in_guest("the kselftests on x86-64", Guest(KERNELS["7.0"]),
                      kselftests(ALL_BUT_REGRESSION), FEW_CPUS),
     "host": Job("every test that needs no guest", _host),

@@ -59,7 +59,7 @@ def _type(command: str, source: Path, *variables: str) -> None:
 
 
 def build_and_test() -> Score:
-    """Simulated, because a busy host can hide the regression otherwise."""
+    """Only the regression needs the simulator, and other jobs run the rest."""
     kernel = KERNELS["stock-arm64"]
     with _scratch() as scratch:
         source = _copy_source(scratch / "source")
@@ -67,7 +67,8 @@ def build_and_test() -> Score:
         _type("module", source, f"KDIR={kernel.folder() / 'build'}",
               *kernel.arch.make_flags)
         return score.in_guest(
-            Guest(kernel, lockstep=Model(), env={"HARNESS": "stand-in"}),
+            Guest(kernel, lockstep=Model(),
+                  env={"HARNESS": "stand-in", "TESTS": "regression"}),
             f"(cd {shlex.quote(str(source))}; {COMMANDS['load']}); "
             f"{COMMANDS['selftests']}")
 

@@ -67,7 +67,8 @@ out = os.open("/tmp/count", os.O_WRONLY | os.O_CREAT)
 done, last = 0, time.monotonic()
 while True:
     now = time.monotonic()
-    done += (now - last) * (12500 if open("{shield}/pids").read() else 10000)
+    is_member = "{pid}" in open("{shield}/pids").read().split()
+    done += (now - last) * (12500 if is_member else 10000)
     last = now
     os.pwrite(out, b"%15d" % done, 0)
     time.sleep(0.001)""")

@@ -16,7 +16,6 @@ import pytest
 UNIT = "postgresql@17-main.service"
 LOADED = Path("/sys/module/preempt_shield")
 TEXTFILE = Path("/var/lib/prometheus/node-exporter/preempt_shield.prom")
-CLIENTS = 128
 
 
 @pytest.fixture
@@ -40,6 +39,7 @@ def typed(run, top, monkeypatch):
 @pytest.fixture
 def install(typed):
     """Compiling would take a guest minutes. test_install.py has DKMS do it."""
+    Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
     override = Path("/etc/dkms/preempt-shield.conf")
 
     def install(folder):
@@ -60,13 +60,13 @@ def cold_load(run, spawn, until):
     run("systemctl", "restart", UNIT)
     run("pgbench", "-iq", "-IdtGp", "-s4", "-F10", "postgres", **as_postgres)
 
-    def cold_load():
+    def cold_load(clients):
         run("systemctl", "restart", UNIT)
         run("taskset", "-pc", 1, main_pid(run))
         load = spawn("taskset", "-c", 0, "pgbench", "-nS", "-Mprepared", "-c",
-                     CLIENTS, "-T", 3600, "postgres",
+                     clients, "-T", 3600, "postgres",
                      stderr=subprocess.DEVNULL, **as_postgres)
-        until(lambda: int(run("pgrep", "-cP", main_pid(run)).stdout) > CLIENTS)
+        until(lambda: int(run("pgrep", "-cP", main_pid(run)).stdout) > clients)
         return load
     return cold_load
 
@@ -92,13 +92,15 @@ def test_the_whole_page(run, ctl, top, typed, install, cold_load, until,
 
     # A holder is preempted about once a second, by chance.
     for _ in range(3):
-        load = cold_load()
+        cold_load(128)
         profile = typed("shieldctl profile")
         if field(profile, "verdict") == "contended":
             break
     assert field(profile, "verdict") == "contended"
     assert "buffer_strategy_lock" in profile
 
+    # Among so many, each step of an emulated trial would take seconds.
+    load = cold_load(4)
     trial = typed("shieldctl trial")
     assert field(trial, "judged_by") == "transactions"
     assert float(field(trial, "transactions a second").split()[0]) > 10

@@ -24,17 +24,13 @@ def sleeper(spawn):
 
 
 @pytest.fixture
-def start_trial(shield, spawn, until):
-    """Return once it has changed the members."""
-    def start_trial(*words, seconds=40, **options):
-        def members():
-            return [(shield / name).read_text()
-                    for name in ("pids", "cgroups")]
-
-        before = members()
-        trial = spawn("shieldctl", "trial", *words, seconds,
+def start_trial(pids, spawn, until):
+    """Return once it has changed the membership of the process."""
+    def start_trial(kind, pid, *words, seconds=10, **options):
+        was_member = pid in pids()
+        trial = spawn("shieldctl", "trial", kind, pid, *words, seconds,
                       stderr=subprocess.PIPE, **options)
-        until(lambda: members() != before or trial.poll() is not None)
+        until(lambda: (pid in pids()) != was_member or trial.poll())
         assert trial.poll() is None, trial.stderr.read()
         return trial
     return start_trial
@@ -55,9 +51,9 @@ def all_ended(until):
         ["pgrep", "-r", "R,S,D", "^shield|^perf"], stdout=subprocess.DEVNULL))
 
 
-def test_during_a_trial(run, shield, state, pids, sleeper, spawn, until,
-                        start_trial, tmp_path):
-    target, other, before = sleeper(), sleeper(), state()
+def test_during_a_trial(run, ctl, pids, sleeper, spawn, start_trial, tmp_path):
+    target, other = sleeper(), sleeper()
+    ctl("add", "--pid", target)
     trial = start_trial("--pid", target, seconds=300)
     for words in (["add", "--pid", other], ["add", "--tree", other],
                   ["remove", "--all"], ["set", "grace_us=5"], ["reload"],
@@ -77,9 +73,7 @@ def test_during_a_trial(run, shield, state, pids, sleeper, spawn, until,
     child = int(server.stdout.readline())
     trial.terminate()
     trial.wait()
-    assert pids() == {server.pid, child}
-    run("shieldctl", "remove", "--all")
-    assert state() == before
+    assert pids() == {target, server.pid, child}
 
 
 def test_during_ab(run, shield, state, sleeper, start_ab):
@@ -94,7 +88,7 @@ def test_during_ab(run, shield, state, sleeper, start_ab):
     ab.wait()
     assert PUT_BACK in run("shieldctl", "mode", "grace").stderr
     assert state() == before
-    run("sh", "-c", "echo 1 >/sys/fs/cgroup/preempt_shield-ab/cgroup.kill")
+    Path("/sys/fs/cgroup/preempt_shield-ab/cgroup.kill").write_text("1")
 
 
 def test_ab_spares_a_shielded_server(ctl, shield, state, sleeper, tmp_path):
@@ -109,7 +103,7 @@ def test_ab_spares_a_shielded_server(ctl, shield, state, sleeper, tmp_path):
 def test_the_emergency_stop_ends_a_trial(run, ctl, shield, sleeper, pids,
                                          start_trial):
     ctl("mode", "observe")
-    trial = start_trial("--pid", sleeper(), seconds=20)
+    trial = start_trial("--pid", sleeper())
     assert "stopped shieldctl trial" in run("shieldctl", "mode", "off").stderr
     assert trial.wait() == -signal.SIGTERM
     assert ctl("mode") == {"mode": "off"} and not pids()
@@ -123,7 +117,7 @@ def test_the_emergency_stop_ends_ab(run, ctl, shield, start_ab):
 
 
 def test_a_write_to_the_files_spoils_a_trial(shield, sleeper, start_trial):
-    trial = start_trial("--pid", sleeper(), seconds=20)
+    trial = start_trial("--pid", sleeper())
     (shield / "grace_us").write_text("5")
     assert "were changed during the trial" in trial.communicate()[1]
     assert trial.returncode == 1 and (shield / "grace_us").read_text() == "5\n"
@@ -136,7 +130,7 @@ def test_any_end_restores(shield, state, spawn, cgroup, start_trial,
     (shield / "mode").write_text("observe")
     before = state()
     trial = start_trial(
-        "--tree", parent, seconds=20,
+        "--tree", parent,
         preexec_fn=lambda: (cgroup / "cgroup.procs").write_text("0"))
     if end == "cgroup":
         (cgroup / "cgroup.kill").write_text("1")
@@ -153,7 +147,7 @@ def test_the_next_command_restores_if_the_guardian_is_killed(
     target = sleeper()
     ctl("add", "--pid", target)
     before = state()
-    start_trial("--pid", target)
+    start_trial("--pid", target, seconds=300)
     run("pkill", "-STOP", "^shield")
     run("pkill", "-KILL", "^shield")
     all_ended()

@@ -44,7 +44,7 @@ def test_the_target_dies(shield, state, spawn, until):
     trial = spawn("shieldctl", "trial", "--pid", target.pid, "--counter",
                   f"cut -d' ' -f22 /proc/{target.pid}/stat", 4,
                   stderr=subprocess.PIPE)
-    until(lambda: (shield / "pids").read_text())
+    until(lambda: str(target.pid) in (shield / "pids").read_text().split())
     target.kill()
     target.wait()
     assert "the target has ended" in trial.communicate()[1]

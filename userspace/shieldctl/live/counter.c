@@ -17,8 +17,12 @@
 #include "lib/text.h"
 #include "perf.h"
 
-#define ANSWER_SECONDS	30
-#define TRANSACTIONS	"SELECT sum(xact_commit + xact_rollback) FROM pg_stat_database;\n"
+/* Among many busy backends, a new one can take long to start. */
+#define ANSWER_SECONDS	120
+/* With the server's own clock, because the answer can be late too. */
+#define PREPARE \
+	"PREPARE counts AS SELECT sum(xact_commit + xact_rollback), " \
+	"extract(epoch FROM clock_timestamp()) FROM pg_stat_database;\n"
 /* A busy backend hands in its counts once a second. */
 #define POSTGRESQL_LAG	1
 
@@ -34,45 +38,52 @@ static const char *parse(const char *text, double *count)
 	return text_format("it printed '%.200s', and not one number", text_printable(text));
 }
 
-static const char *ask_command(const char *command, double *count)
+static const char *ask_command(const char *command, struct reading *reading)
 {
+	double asked = monotonic_now();
 	const char *const argv[] = {
 		"timeout", "-sKILL", text_format("%d", ANSWER_SECONDS), "sh", "-c", command, NULL
 	};
 	bool succeeded;
 	char *said = text_from_program(argv, &succeeded);
 
+	reading->time = (asked + monotonic_now()) / 2;
 	if (!succeeded)
 		return text_format("it failed, or took over %d s: %.200s", ANSWER_SECONDS,
 				   text_printable(said));
-	return parse(said, count);
+	return parse(said, &reading->count);
 }
 
-static const char *ask_server(const struct counter *counter, double *count)
+/* If psql has gone, what it said says why. */
+static void tell_server(const struct counter *counter, const char *sql)
+{
+	sighandler_t usual = signal(SIGPIPE, SIG_IGN);
+
+	fputs(sql, counter->queries);
+	signal(SIGPIPE, usual);
+}
+
+static const char *ask_server(const struct counter *counter, struct reading *reading)
 {
 	struct pollfd answer = { .fd = fileno(counter->answers), .events = POLLIN };
-	sighandler_t usual = signal(SIGPIPE, SIG_IGN);
 	char line[512];
 
-	/* If psql has gone, what it said says why. */
-	fputs(TRANSACTIONS, counter->queries);
-	signal(SIGPIPE, usual);
+	tell_server(counter, "EXECUTE counts;\n");
 	if (!poll(&answer, 1, ANSWER_SECONDS * 1000))
 		return text_format("the server did not answer in %d s", ANSWER_SECONDS);
 	if (!fgets(line, sizeof(line), counter->answers))
 		return "psql has ended";
+	if (sscanf(line, "%lf|%lf", &reading->count, &reading->time) == 2)
+		return NULL;
 	line[strcspn(line, "\n")] = '\0';
-	return parse(line, count) ? text_printable(line) : NULL;
+	return text_printable(line);
 }
 
 const char *counter_read(const struct counter *counter, struct reading *reading)
 {
-	double asked = monotonic_now();
-	const char *failure = counter->command ? ask_command(counter->command, &reading->count) :
-						 ask_server(counter, &reading->count);
-
-	reading->time = (asked + monotonic_now()) / 2;
-	return failure;
+	if (counter->command)
+		return ask_command(counter->command, reading);
+	return ask_server(counter, reading);
 }
 
 /* Keep @candidate if it can be read. */
@@ -136,5 +147,6 @@ const char *counter_from_server(struct counter *counter, const struct server_fac
 	if (!session.queries || !session.answers)
 		err(1, "cannot talk to psql");
 	setbuf(session.queries, NULL);
+	tell_server(&session, PREPARE);
 	return adopt(counter, &session);
 }

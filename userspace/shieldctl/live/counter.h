@@ -15,7 +15,8 @@ struct counter {
 };
 
 struct reading {
-	double count, time;
+	double count;
+	double time;	/* in seconds, by the counter's own clock */
 };
 
 /* Each of these returns NULL, or why it has failed. */

@@ -144,6 +144,8 @@ static bool is_family(const struct process *list, int count, const struct proces
 {
 	/* The list is no snapshot, so reused pids could form a loop in it. */
 	for (int depth = 0; process && depth < count; depth++) {
+		if (process->pid == guardian)
+			return false;
 		if (process_find(loan.everybody, loan.nr_everybody, process->pid))
 			return is_own(process->pid);
 		process = process_find(list, count, process->parent);
@@ -228,6 +230,7 @@ static void start_guardian(void)
 		while (read(ends[0], &byte, 1) > 0)
 			continue;
 		set_state(loan.were_members, loan.had_long_slice);
+		write_member("pids", text_format("%d", getpid()), false);
 		debts_pay();
 		_exit(0);
 	}
@@ -278,4 +281,6 @@ void loan_begin(void)
 
 	note_debts();
 	module_set("mode", loan.terms.mode);
+	/* An idle member keeps the hooks in place, which would take long to install each time. */
+	module_set("pids", text_format("%d", guardian));
 }
