@@ -11,7 +11,8 @@
 #define KB_PER_GB (1024 * 1024.0)
 
 #define HRTICK "HRTICK's reschedules cannot be held back, so the shield "
-#define HRTICK_GIVES_LESS HRTICK "gives less here, unless the server has --long-slice"
+#define HRTICK_HAS_AHEAD \
+	HRTICK "relies on mapping ahead here. If sleeps remain, give a trial --long-slice"
 #define HRTICK_NEEDS_AHEAD \
 	HRTICK "needs mapping ahead here: see 'shieldctl set', or else --long-slice"
 
@@ -76,7 +77,7 @@ void notes_on_kernel(struct json_object *notes, const struct kernel_facts *kerne
 		note(notes, SOME_TASKS);
 	if (short_slice && text_is(kernel->hrtick, "on"))
 		note(notes, module_loaded() && !module_maps_ahead() ? HRTICK_NEEDS_AHEAD :
-								      HRTICK_GIVES_LESS);
+								      HRTICK_HAS_AHEAD);
 	if (faults_remain)
 		note(notes, FAULTS_REMAIN);
 }
