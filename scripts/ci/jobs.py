@@ -51,12 +51,14 @@ def _in_guest(about: str, machine: Guest, script: str, *skips: str) -> Job:
 
 
 def _simulated_pytest(about: str, *names: str,
-                      server: Server | None = None) -> Job:
+                      server: Server | None = None,
+                      memory_mb: int = Guest.memory_mb) -> Job:
     def run() -> Score:
         # pytest is plain Python, so an arm64 guest can use the toolbox's.
         packages = (roots.userland(native()) /
                     "tree/usr/lib/python3/dist-packages")
         machine = Guest(KERNELS["7.0-arm64"], lockstep=Model(), timeout=3600,
+                        memory_mb=memory_mb,
                         env={"PYTHONPATH": str(packages),
                              "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
         data = server.copy_data_in() if server else "true"
@@ -221,13 +223,18 @@ ALL = {
         kselftests("latency")),
     "interrupted": _in_guest("the selftests on a server that is in use",
                              Guest(KERNELS["7.0"]), pytests("selftests")),
-    "live-null": _simulated_pytest("20 trials with nothing to fix",
+    "live-null": _simulated_pytest("trials with nothing to fix",
                                    "live_null"),
     "live-postgresql": _simulated_pytest(
         "profile and trial, on PostgreSQL", "live_postgresql", server=CURRENT),
+    "live-gain": _simulated_pytest("a trial's gain in transactions",
+                                   "live_gain", server=CURRENT,
+                                   memory_mb=11264),
     "own-work": _in_guest(
         "ab with AWS's set-up, and with users' scripts and programs",
         Guest(KERNELS["7.0"]), pytests("ab_own_work")),
+    "ab-mishaps": _in_guest("ab, when a server or a load goes wrong",
+                            Guest(KERNELS["7.0"]), pytests("ab_mishaps")),
     "two-kernels": Job("one report on runs of 6.12 and 7.0", _two_kernels),
     "remedies": _in_guest("following doctor's advice", Guest(KERNELS["7.0"]),
                           pytests("remedies")),

@@ -60,12 +60,22 @@ class Guest:
     env: dict[str, str] = field(default_factory=dict)
 
 
+def _bytecode(guest: Guest) -> dict[str, str]:
+    """Spare a guest the seconds that compiling takes at each start of ab."""
+    if guest.kernel.arch is not native():  # Python's own is not compiled there
+        return {"PYTHONPYCACHEPREFIX": "/run/pycache"}
+    step("compiling shield-ab", roots.in_toolbox(
+        ["python3", "-m", "compileall", "-q", "userspace/shield-ab"]),
+        quiet=True)
+    return {"PYTHONDONTWRITEBYTECODE": "1"}
+
+
 def _environment(guest: Guest, accel: str) -> dict[str, str]:
     build = products.programs(guest.kernel.arch)
     env = {
         "PATH": f"{build}/bin:{cache.PROJECT}/scripts:/usr/local/sbin:"
                 "/usr/local/bin:/usr/sbin:/usr/bin:/usr/lib/postgresql/17/bin",
-        "HOME": "/root", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1",
+        "HOME": "/root", "LANG": "C.UTF-8", **_bytecode(guest),
         "PS_BUILD": str(build), "KSRC": str(sources.tree("7.0")),
         "PREEMPT_SHIELD_ACCEL": accel,
         "PREEMPT_SHIELD_ICOUNT": "1" if guest.icount else "",

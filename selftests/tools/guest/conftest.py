@@ -130,6 +130,26 @@ def follow(run, ctl):
 
 
 @pytest.fixture
+def cluster(run):
+    """The benchmarks' tables, in a server on CPU 1, for a with block."""
+    data, = Path("/tmp/data").glob("ab-clusters/main/*/template")
+    run("chown", "-R", "postgres", "/tmp/data")
+
+    @contextlib.contextmanager
+    def cluster(settings=""):
+        pg_ctl = ["taskset", "-c", 1, "pg_ctl", "-D", data, "-l", data / "log"]
+        run(*pg_ctl, "start", "-o", "-k /tmp -c listen_addresses= "
+            "-c max_connections=150 "
+            f"-c shared_buffers=1GB -c huge_pages=off {settings}",
+            user="postgres", cwd="/")
+        try:
+            yield data
+        finally:
+            run(*pg_ctl, "stop", "-mi", user="postgres", cwd="/")
+    return cluster
+
+
+@pytest.fixture
 def server(run, open_folder):
     """A small PostgreSQL on port 5499, for a with block."""
     data = open_folder / "the data"

@@ -5,7 +5,6 @@ The regression needs wakeups from another CPU, so pgbench and the server each
 get one of the two.
 """
 
-import contextlib
 import re
 import subprocess
 import time
@@ -15,25 +14,6 @@ import pytest
 
 POOL = Path("/proc/sys/vm/nr_hugepages")
 CLIENT = ("-h", "/tmp", "-U", "ab", "postgres")
-
-
-@pytest.fixture
-def cluster(run):
-    data, = Path("/tmp/data").glob("ab-clusters/main/*/template")
-    run("chown", "-R", "postgres", "/tmp/data")
-
-    @contextlib.contextmanager
-    def cluster(settings=""):
-        pg_ctl = ["taskset", "-c", 1, "pg_ctl", "-D", data, "-l", data / "log"]
-        run(*pg_ctl, "start", "-o", "-k /tmp -c listen_addresses= "
-            "-c max_connections=150 "
-            f"-c shared_buffers=1GB -c huge_pages=off {settings}",
-            user="postgres", cwd="/")
-        try:
-            yield
-        finally:
-            run(*pg_ctl, "stop", "-mi", user="postgres", cwd="/")
-    return cluster
 
 
 @pytest.fixture

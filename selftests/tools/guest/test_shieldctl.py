@@ -257,11 +257,3 @@ def test_reload_keeps_a_module_that_it_cannot_replace(run, ctl, shield):
     before = ctl("status")["state"]
     assert "not installed" in run("shieldctl", "reload", status=1).stderr
     assert ctl("status")["state"] == before == "active"
-
-
-def test_the_alerts_name_metrics_that_exist(run, top, shield):
-    alerts = top / "Documentation/alerts.yml"
-    run("promtool", "check", "rules", alerts)
-    used = re.findall(r"\bpreempt_shield_\w+", alerts.read_text())
-    assert used and set(used) <= set(re.findall(
-        r"^# TYPE (\w+)", run("shieldctl", "metrics").stdout, re.M))

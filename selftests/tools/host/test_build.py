@@ -116,7 +116,7 @@ def test_staged_install_and_uninstall(run, top, tmp_path):
 
 def test_alert_rules_are_valid_and_use_our_metrics(run, top):
     rules = top / "Documentation/alerts.yml"
-    assert "4 rules found" in run("promtool", "check", "rules", rules).stdout
+    assert "8 rules found" in run("promtool", "check", "rules", rules).stdout
     source = (top / "userspace/shieldctl/control/metrics.c").read_text()
     for name in re.findall(r"preempt_shield_(\w+)", rules.read_text()):
         assert f'"{name}' in source
