@@ -50,6 +50,9 @@ mutants: ## Break the module on purpose, and see the tests notice
 bench: ## Measure against the targets; PARTS= chooses, O= keeps the results
 	@scripts/bench $(if $(O),--output "$(O)") $(PARTS)
 
+figures: ## Rewrite the published tables from the stored runs
+	@scripts/make-figures
+
 lint: ## Check style and types
 	@scripts/lint.sh
 
@@ -62,7 +65,7 @@ reference-kernel: ## Package KSRC= with CONFIG=, "none" selectable, in O=
 rfc: ## Write the RFC series to O= (default: build/rfc); RESULTS= names ab folders
 	@scripts/make-rfc --output "$(or $(O),build/rfc)" $(RESULTS)
 
-demo quick-test test test-all soak mutants bench lint rfc: need-python
+demo quick-test test test-all soak mutants bench figures lint rfc: need-python
 
 need-python:
 	@$(need) python
@@ -73,5 +76,5 @@ clean: ## Remove what was built in the checkout
 help: ## List the targets
 	@sed -n 's/^\([a-z][a-z -]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
 
-.PHONY: all tools selftests demo quick-test test test-all soak mutants bench lint \
+.PHONY: all tools selftests demo quick-test test test-all soak mutants bench figures lint \
 	deb rpm reference-kernel rfc need-python clean help

@@ -6,6 +6,8 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import shutil
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +19,7 @@ from shield_ab import machine, results
 from shield_ab.cli import Failure
 from shield_ab.records import Report
 from shield_ab.report import analysis, text_output
-from testbed import guest, lockstep
+from testbed import cache, guest, lockstep
 from testbed.guest import LOAD, Guest
 from testbed.kernels import KERNELS
 
@@ -40,7 +42,18 @@ def simulated(kernel: str = "7.0-arm64", cpus: int = lockstep.MAX_CPUS,
     return Guest(KERNELS[kernel], cpus=cpus, lockstep=model)
 
 
+def _origin() -> dict[str, str]:
+    described = subprocess.run(
+        ["git", "describe", "--always", "--dirty", "--exclude=*"], text=True,
+        cwd=cache.PROJECT, capture_output=True, check=False
+    ).stdout.strip() if shutil.which("git") else ""
+    host = machine.environment()
+    return {"commit": described or "unknown",
+            "host": f"{host['cpus']} cores of {host['cpu_model']}"}
+
+
 def _run(job: Job, output: Path) -> None:
+    origin = _origin()
     script, command, shares = [LOAD], ["scripts/ab", "run"], [output]
     if job.server:
         script.append(job.server.copy_data_in())
@@ -52,6 +65,7 @@ def _run(job: Job, output: Path) -> None:
                  ["sh", "-ec", "\n".join(script)], sys.stderr.buffer):
         raise Failure(f"a run failed: see 'scripts/ab report "
                       f"{output / job.name}'")
+    results.save(output / job.name / "origin.json", origin)
     (output / job.name / "finished").write_text(shlex.join(job.options))
 
 
