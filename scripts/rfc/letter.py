@@ -81,7 +81,7 @@ def _own_run(report: Report) -> str:
 
 def _words(found: Figures) -> dict[str, str]:
     """Return the figures that stand in the letter's sentences."""
-    runs, collapse = found["runs"], found["collapse"]
+    runs, collapse, cost = found["runs"], found["collapse"], found["cost"]
     sweep, postgresql = runs["rfc-clocksweep"], runs["rfc-pg15"]
     new_lock, nginx = runs["pg17-select-only"], runs["nginx"]
     return {
@@ -94,6 +94,8 @@ def _words(found: Figures) -> dict[str, str]:
         "new_lock_none": _thousands(new_lock, "none"),
         "nginx_lazy": _thousands(nginx, "lazy"),
         "nginx_none": _thousands(nginx, "none"),
+        "wakeup_base": f"{cost['rfc-base-arm64']['wakeup-mean']:,.0f}",
+        "wakeup_patched": f"{cost['rfc-arm64']['wakeup-mean']:,.0f}",
         "preempted": str(collapse["preempted"]),
         "after_backoff": str(collapse["after_backoff"]),
         "stalled": f"{collapse['stalled_share']:.0%}"}

@@ -47,6 +47,7 @@ def test_letter_fits_a_mail_and_says_simulated_first():
     lines = letter.compose("7.3.8", []).splitlines()
     assert max(len(line) for line in lines if "://" not in line) <= 75
     assert "simulated" in " ".join(lines[:6]).lower()
+    assert "It has a price" in " ".join(lines[:12])
     assert not any("$" in line for line in lines)
 
 
