@@ -58,8 +58,8 @@ def test_only_the_newer_arms_map_ahead(run, shield, tmp_path):
         1, "--arms", "grace,shield,tuned,around", "--ahead-kb", 0, "--json",
         "--sweep-options=--backends 1 --client-cpus 0 --backend-cpus 1",
         tmp_path).stdout)
-    asked = {arm: counts["ahead_requests"]
-             for arm, counts in report["shield"].items()}
+    asked = {one["arm"]: one["shield"]["ahead_requests"]
+             for one in report["runs"]}
     assert asked.pop("shield") and set(asked.values()) == {0}
     faults = {one["arm"]: one["metrics"]["faults_per_acquisition"]
               for one in report["runs"]}

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The verdicts of profile and trial. These need simulated time."""
 
+import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -43,14 +45,15 @@ def test_contended_and_helped(run, ctl, shield, state, sweep, released):
     assert ctl("status")["state"] == "active"
 
 
-def test_spin_share_needs_no_symbols(ctl, sweep, stripped, run):
-    shares = []
-    for program in ("clocksweep", stripped):
-        target = sweep("--placement", "free", "--work", 100, "--backends", 16,
-                       program=program)
-        shares.append(ctl("profile", *target, 2)["spin_share"])
-        run("pkill", "-KILL", "-s", target[1])
-    assert 0 < shares[0] < 0.9 and 0.5 < shares[1] / shares[0] < 2
+def test_spin_share(ctl, sweep):
+    target = sweep("--placement", "free", "--work", 100, "--backends", 16)
+    assert 0 < ctl("profile", *target, 2)["spin_share"] < 0.9
+
+
+def test_a_swap_in_the_compilers_library_needs_no_symbols(ctl, spawn):
+    program = Path(os.environ["PS_BUILD"], "selftests/waiter_stripped")
+    pid = spawn(program, "swap").pid
+    assert ctl("profile", "--pid", pid, 1)["spin_share"] > 0.4
 
 
 def test_prefaulted(ctl, shield, sweep):

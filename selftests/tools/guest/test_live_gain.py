@@ -15,15 +15,15 @@ CLIENTS = 512
 TABLE_GB = 24
 BLOCKS_A_TRANSACTION = 4
 SCRIPT = f"""\\set first random(0, {TABLE_GB * 2**17 - BLOCKS_A_TRANSACTION})
-SELECT pg_prewarm('sparse', 'buffer', 'main', :first,
-                  :first::bigint + {BLOCKS_A_TRANSACTION - 1});
+\\set last :first + {BLOCKS_A_TRANSACTION - 1}
+SELECT count(*) FROM sparse WHERE ctid BETWEEN
+    format('(%s,0)', :first::int)::tid AND format('(%s,9)', :last::int)::tid;
 """
 
 
 def make_sparse_table(run, data):
     first = data / run(
-        "psql", *CLIENT, "-Atqc", "CREATE EXTENSION pg_prewarm; CREATE TABLE "
-        "sparse (i int) WITH (autovacuum_enabled = off); "
+        "psql", *CLIENT, "-Atqc", "CREATE TABLE sparse (i int); "
         "SELECT pg_relation_filepath('sparse')").stdout.strip()
     for segment in [first, *(f"{first}.{n}" for n in range(1, TABLE_GB))]:
         run("truncate", "-s", "1G", segment)
@@ -34,8 +34,9 @@ def test_cold_pool(run, ctl, shield, cluster, spawn, until, tmp_path,
                    monkeypatch):
     monkeypatch.setenv("PGUSER", "ab")
     (tmp_path / "script").write_text(SCRIPT)
-    with cluster(f"-c shared_buffers=7GB -c max_connections={CLIENTS + 9}"
-                 ) as data:
+    with cluster(f"-c shared_buffers=7GB -c max_connections={CLIENTS + 9} "
+                 "-c jit=off -c max_parallel_workers_per_gather=0 "
+                 "-c plan_cache_mode=force_generic_plan") as data:
         make_sparse_table(run, data)
         spawn("taskset", "-c", 0, "pgbench", "-n", "-f", tmp_path / "script",
               "-M", "prepared", "-c", CLIENTS, "-T", 600, *CLIENT,
