@@ -229,7 +229,7 @@ ALL = {
         "profile and trial, on PostgreSQL", "live_postgresql", server=CURRENT),
     "live-gain": _simulated_pytest("a trial's gain in transactions",
                                    "live_gain", server=CURRENT,
-                                   memory_mb=11264),
+                                   memory_mb=14848),
     "own-work": _in_guest(
         "ab with AWS's set-up, and with users' scripts and programs",
         Guest(KERNELS["7.0"]), pytests("ab_own_work")),

@@ -13,7 +13,7 @@ import time
 CLIENT = ("-h", "/tmp", "-U", "ab", "postgres")
 CLIENTS = 512
 TABLE_GB = 24
-BLOCKS_A_TRANSACTION = 4
+BLOCKS_A_TRANSACTION = 3
 SCRIPT = f"""\\set first random(0, {TABLE_GB * 2**17 - BLOCKS_A_TRANSACTION})
 \\set last :first + {BLOCKS_A_TRANSACTION - 1}
 SELECT count(*) FROM sparse WHERE ctid BETWEEN
@@ -34,7 +34,7 @@ def test_cold_pool(run, ctl, shield, cluster, spawn, until, tmp_path,
                    monkeypatch):
     monkeypatch.setenv("PGUSER", "ab")
     (tmp_path / "script").write_text(SCRIPT)
-    with cluster(f"-c shared_buffers=7GB -c max_connections={CLIENTS + 9} "
+    with cluster(f"-c shared_buffers=8GB -c max_connections={CLIENTS + 9} "
                  "-c jit=off -c max_parallel_workers_per_gather=0 "
                  "-c plan_cache_mode=force_generic_plan") as data:
         make_sparse_table(run, data)
@@ -44,6 +44,6 @@ def test_cold_pool(run, ctl, shield, cluster, spawn, until, tmp_path,
         until(lambda: int(run("pgrep", "-c", "postgres").stdout) > CLIENTS)
         time.sleep(1)
         tried = ctl("trial", 40)
-    print(tried)
+        print(tried, flush=True)
     assert (tried["verdict"], tried["judged_by"]) == ("helps", "transactions")
     assert 0 < tried["gain_low"] < tried["gain"] < tried["gain_high"]
