@@ -150,6 +150,13 @@ def test_what_is_not_covered(run, ctl, service, spawn, members):
     follow_status()
     run("systemctl", "stop", CLUSTER)
 
+    # The cluster is enabled now, but this starts it outside its unit.
+    by_hand = "pg_ctlcluster", "--skip-systemctl-redirect", 17, "main"
+    run(*by_hand, "start")
+    uncovered = alerts()
+    run(*by_hand, "stop")
+    assert uncovered == ["PostgreSQL in /var/lib/postgresql/17/main"]
+
 
 def test_reload(run, ctl, service, spawn, slice_ms, cgroup):
     run("shieldctl", "enable", "--unit", service("db"))
