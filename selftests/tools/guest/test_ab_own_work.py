@@ -3,6 +3,7 @@
 
 import json
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,7 @@ def test_the_documented_example(run, top, tmp_path):
 def test_a_folder_that_is_being_loaded(run, spawn, until, open_folder):
     loading = spawn("ab", "run", "--prepare", *SMALL, open_folder / "one")
     until(lambda: list(open_folder.glob("one/ab-clusters/*/*/partial")))
+    loading.send_signal(signal.SIGSTOP)  # or it might finish too soon
     for words in (["one"], ["two", "--data", open_folder / "one"]):
         assert "another ab run" in run("ab", "run", *SMALL, *words,
                                        cwd=open_folder, status=1).stderr
