@@ -32,6 +32,7 @@ static struct {
 	struct process *everybody, *own;
 	int nr_everybody, nr_own;
 	bool were_members, had_long_slice;
+	const char *failure;	/* why the module refused a member, if it has */
 } loan;
 
 static pid_t guardian;
@@ -71,7 +72,8 @@ static void use_the_targets(void)
 static void use_their_memberships(const struct members *members)
 {
 	for (const struct process *own = loan.own; own < loan.own + loan.nr_own; own++) {
-		char *cgroup = process_cgroup(own->pid), *lines = module_list("cgroups"), *line;
+		char *cgroup = process_cgroup(own->pid), *line;
+		char *lines = text_format("%s", members->cgroups);
 
 		loan.by_pid |= text_has_line(members->pids, text_format("%d", own->pid));
 		while ((line = text_next_line(&lines))) {
@@ -153,8 +155,6 @@ static bool is_family(const struct process *list, int count, const struct proces
 	return false;
 }
 
-static const char *failure;
-
 /* Returns whether the module took it. */
 static bool write_member(const char *file, const char *member, bool on)
 {
@@ -162,7 +162,7 @@ static bool write_member(const char *file, const char *member, bool on)
 	int error = module_write(file, value);
 
 	if (error && error != ESRCH && error != ENOENT)
-		failure = module_explain(file, value, error);
+		loan.failure = module_explain(file, value, error);
 	free(value);
 	return !error;
 }
@@ -198,8 +198,8 @@ static void set_state(bool member, bool long_slice)
 void loan_shield(bool on)
 {
 	set_state(on, on);
-	if (failure)
-		errx(1, "cannot change the members: %s", failure);
+	if (loan.failure)
+		errx(1, "cannot change the members: %s", loan.failure);
 }
 
 static void leave_cgroup(void)
