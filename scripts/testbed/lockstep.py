@@ -34,16 +34,17 @@ CONFIGURE = """
 
 @dataclass(frozen=True)
 class Model:
-    """Simulated nanoseconds for a turn, a contended cache line and an isb."""
+    """Simulated nanoseconds for a turn, a contended line, an isb, a read."""
 
     turn_ns: int = 1000
     line_ns: int = 10
     isb_ns: int = 13
+    read_ns: int = 0
 
     @property
     def icount_option(self) -> str:
         return (f"shift=0,sleep=off,turn={self.turn_ns},line={self.line_ns},"
-                f"isb={self.isb_ns}")
+                f"isb={self.isb_ns},read={self.read_ns}")
 
 
 def _unpack_source(work: Path) -> None:

@@ -39,9 +39,10 @@ class Source:
 def _how_it_ran(environment: Mapping[str, Any]) -> str:
     model = environment.get("lockstep")
     if isinstance(model, dict):
+        read = f", read {model['read_ns']} ns" if model.get("read_ns") else ""
         return (f"simulated in lock-step (turn {model.get('turn_ns')} ns, "
                 f"line {model.get('line_ns')} ns, isb {model.get('isb_ns')} "
-                "ns)")
+                f"ns{read})")
     if environment.get("emulated") is None:
         return "in QEMU, perhaps emulated"
     return "emulated" if environment["emulated"] else "not emulated"
