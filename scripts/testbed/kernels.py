@@ -9,8 +9,8 @@ from pathlib import Path
 from . import built, stock
 from .arch import AMD64, ARM64, Arch
 
-RFC_PATCH = Path(__file__).parent / "patches/fault-exit.patch"
-RIVAL_PATCH = Path(__file__).parent / "patches/lazy-ipi.patch"
+PATCHES = Path(__file__).parent / "patches"
+RFC_PATCH = PATCHES / "fault-exit.patch"
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Kernel:
 
 
 _NONE = (built.DYNAMIC_NONE,)
-_RFC_BASE = (*_NONE, RIVAL_PATCH)
-_RFC = (*_RFC_BASE, RFC_PATCH)
+_RFC_BASE = (*_NONE, PATCHES / "lazy-ipi.patch")
+_RFC = (*_RFC_BASE, RFC_PATCH, PATCHES / "fault-exit-unbounded.patch")
 
 KERNELS = {kernel.name: kernel for kernel in (
     Kernel("7.0", "7.0.y from source, with 'none' selectable",
@@ -54,9 +54,10 @@ KERNELS = {kernel.name: kernel for kernel in (
            ("clang",)),
     Kernel("stock", "Debian's newest 7.x binary", AMD64, "7"),
     Kernel("stock-arm64", "the same for arm64", ARM64, "7"),
-    Kernel("rfc", "the newest 7.x source with the RFC patch",
-           AMD64, "7", _RFC),
-    Kernel("rfc-arm64", "the same for arm64", ARM64, "7", _RFC),
+    Kernel("rfc-arm64", "the newest 7.x source with the RFC patch",
+           ARM64, "7", _RFC),
+    Kernel("rfc", "the same, extended to x86-64",
+           AMD64, "7", (*_RFC, PATCHES / "fault-exit-x86.patch")),
     Kernel("rfc-base", "rfc without the patch", AMD64, "7", _RFC_BASE),
     Kernel("rfc-base-arm64", "the same for arm64", ARM64, "7", _RFC_BASE),
     Kernel("6.12", "Debian's 6.12 binary, which the module does not support",

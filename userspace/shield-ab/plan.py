@@ -21,7 +21,8 @@ WARMUP_SECONDS = 10
 SPARE_SECONDS = 600
 BUILT_IN_SCRIPTS = ("simple-update", "select-only", "tpcb-like")
 # A folder that was started before these arms existed is resumed without them.
-LATER_ARMS = {"shield", "tuned", "around", "huge-shield", "prewarm-shield"}
+LATER_ARMS = {"shield", "tuned", "around", "huge-shield", "prewarm-shield",
+              "rfc-unbounded"}
 
 
 def _setting(default: Any, about: str, lowest: int = 1,
