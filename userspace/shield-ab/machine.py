@@ -51,6 +51,13 @@ def cpu_seconds(cgroup: Path) -> float:
     return numbers(read(cgroup / "cpu.stat"))["usage_usec"] / 1e6
 
 
+def busy_seconds() -> float:
+    """Return the time that all the CPUs have spent on anything since boot."""
+    user, nice, system, _idle, _iowait, irq, softirq = map(
+        int, read("/proc/stat").split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
 def boot_id() -> str:
     return read("/proc/sys/kernel/random/boot_id")
 

@@ -24,3 +24,16 @@ def test_warmup_and_tail_are_left_out():
 def test_a_window_that_cannot_be_timed_is_invalid(lines, cause):
     with pytest.raises(Invalid, match=cause):
         window.score(lines, opens=1001, warmup=1, transactions=2)
+
+
+@pytest.mark.parametrize("transactions", [1, 5, 64, 200])
+def test_progress_adds_up_to_the_window(transactions):
+    slow = range(1010, 2010, 10)
+    lines = log(0, 5, *slow, *range(2001, 2101))
+    scored = window.score(lines, 1001, 1, transactions)
+    seconds, rates = zip(*scored.progress)
+    assert len(rates) == min(transactions, window.PARTS)
+    assert rates[0] == 100
+    assert rates[-1] == (1000 if transactions > len(slow) else 100)
+    assert sum(tps * (end - start) for tps, start, end in zip(
+        rates, (0, *seconds), seconds)) == pytest.approx(transactions, 1e-3)

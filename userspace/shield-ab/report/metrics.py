@@ -30,5 +30,8 @@ METRICS = {
     "latency_p99_us": Metric("Latency at the 99th percentile, us", False),
     "page_tables_mb": Metric("Page tables at the end of the window, MB",
                              False),
+    "start_s": Metric("The server's start, with any prewarming, s", False),
+    "connection_cpu_ms": Metric(
+        "CPU time for a client to connect and warm up, ms", False),
     "failed": Metric("Failed transactions per run", False),
 }

@@ -144,7 +144,7 @@ class Cluster:
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise Failure("PostgreSQL did not start: " +
                                   process.tail(log))
-                time.sleep(0.1)
+                time.sleep(0.01)
             if self._tcp_port:
                 self._set_password()
             yield server.pid

@@ -21,6 +21,8 @@ from .interface import Measurement, Trial
 
 # Write the pid to the file that follows, and become the command after that.
 NOTE_PID = ("sh", "-c", 'echo $$ >"$0" && exec "$@"')
+# How long before the window the cost of connecting is read.
+LAST_LOOK_SECONDS = 0.1
 
 
 class Pgbench:
@@ -91,7 +93,10 @@ class Pgbench:
             limit()
             return child.poll() is None
 
+        busy_before = machine.busy_seconds()
         with self._context.running(command, self._log) as child:
+            time.sleep(max(0, opens - LAST_LOOK_SECONDS - time.time()))
+            connecting = machine.busy_seconds() - busy_before
             time.sleep(max(0, opens - time.time()))
             window.wait_for((plan.warmup + plan.transactions) * plan.clients,
                             scratch, min(plan.threads, plan.clients), running)
@@ -105,10 +110,12 @@ class Pgbench:
             scored = window.score(lines, opens, plan.warmup,
                                   plan.transactions * plan.clients)
         figures = {"tps": scored.tps, "latency_ms": scored.latency_ms,
-                   "page_tables_mb": page_tables_mb}
+                   "page_tables_mb": page_tables_mb,
+                   "connection_cpu_ms": 1000 * connecting / plan.clients}
         if failed is not None:
             figures["failed"] = failed
-        return Measurement(figures, window=(scored.start, scored.end))
+        return Measurement(figures, scored.progress,
+                           (scored.start, scored.end))
 
     def measure(self) -> Measurement:
         if self._plan.transactions:

@@ -8,6 +8,7 @@ import pwd
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from .. import machine
@@ -182,6 +183,7 @@ class Postgresql:
                                   batch=arm.batch, slice_us=arm.slice_us,
                                   preload=self._library(arm))
         server.reset()
+        started = time.monotonic()
         try:
             with server.serving(context, extra,
                                 trial.folder / "server.log") as postmaster:
@@ -190,7 +192,10 @@ class Postgresql:
                     server.sql("CREATE EXTENSION pg_prewarm; "
                                "SELECT pg_prewarm('pgbench_accounts'), "
                                "pg_prewarm('pgbench_accounts_pkey')")
-                return pgbench.Pgbench(self._plan, trial, server, client_cpus,
-                                       self._script).measure()
+                start_seconds = time.monotonic() - started
+                found = pgbench.Pgbench(self._plan, trial, server, client_cpus,
+                                        self._script).measure()
+                found.metrics["start_s"] = start_seconds
+                return found
         except Failure as failure:
             raise Invalid(str(failure)) from None

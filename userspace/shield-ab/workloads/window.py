@@ -24,6 +24,8 @@ from ..arms import Invalid
 LOG_PREFIX = "transactions"
 POLL_SECONDS = 0.004
 MICROSECONDS = 1_000_000
+# The progress is over this many parts of the window, of equal transactions.
+PARTS = 32
 
 # What follows a built-in script. pgbench must be given -D done=0.
 WAIT_FOR_THE_OTHERS = """
@@ -45,6 +47,7 @@ class Window:
     end: float
     transactions: int
     latency_ms: float
+    progress: list[list[float]]  # pairs of seconds into it, and tps
 
     @property
     def tps(self) -> float:
@@ -80,6 +83,19 @@ def _by_client(lines: Iterable[str]) -> Iterable[list[Transaction]]:
     return found.values()
 
 
+def _progress(scored: list[Transaction], start_us: int) -> list[list[float]]:
+    points, done, since = [], 0, start_us
+    for part in range(1, PARTS + 1):
+        count = len(scored) * part // PARTS
+        until = scored[count - 1].finished_us if count else since
+        if until > since:
+            points.append([
+                (until - start_us) / MICROSECONDS,
+                round((count - done) * MICROSECONDS / (until - since), 1)])
+            done, since = count, until
+    return points
+
+
 def score(lines: Iterable[str], opens: int, warmup: int,
           transactions: int) -> Window:
     """Time the first transactions that follow each client's warm-up."""
@@ -95,4 +111,5 @@ def score(lines: Iterable[str], opens: int, warmup: int,
                       "finished")
     scored = sorted(later)[:transactions]
     return Window(opens, scored[-1].finished_us / MICROSECONDS, transactions,
-                  statistics.fmean(one.latency_us for one in scored) / 1000)
+                  statistics.fmean(one.latency_us for one in scored) / 1000,
+                  _progress(scored, opens * MICROSECONDS))
