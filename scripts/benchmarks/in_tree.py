@@ -13,17 +13,17 @@ from testbed import guest
 from testbed.guest import Guest
 from testbed.kernels import KERNELS, UNPATCHED_TWINS
 
-from . import many_cpus, real_server, second_program
+from . import headline, many_cpus
 from .ab_runs import shown_reports, simulated, stored_figures
 from .targets import Target, ratio_target, show_table
 
 PATCHED = simulated("rfc-arm64")
-CLOCKSWEEP = many_cpus.job("rfc-clocksweep",
-                           "lazy,none,ipi,rfc,rfc-ipi,prefault", PATCHED)
+CLOCKSWEEP = many_cpus.job("rfc-clocksweep", "lazy,none,ipi,rfc,rfc-unbounded",
+                           PATCHED, rounds=3)
 HRTICK = many_cpus.job("rfc-hrtick", "lazy,none,rfc", PATCHED,
-                       ab_options=["--hrtick", "on"])
-POSTGRESQL = real_server.job("rfc-pg15", real_server.SWAPPING, "select-only",
-                             "lazy,none,ipi,rfc", rounds=5, kernel="rfc-arm64")
+                       ab_options=["--hrtick", "on"], rounds=3)
+POSTGRESQL = headline.aws_script("rfc-simple-update", "lazy,none,rfc",
+                                 kernel="rfc-arm64")
 
 # Averages over a batch are exact only to a fraction of an instruction.
 ROUNDING = 0.5
@@ -71,9 +71,8 @@ def _cost(output: Path) -> Iterator[Target]:
 
 
 def rfc(output: Path) -> Iterator[Target]:
-    """the in-tree patch and its rival: all the figures of the cover letter"""
-    found = shown_reports([CLOCKSWEEP, HRTICK, POSTGRESQL, many_cpus.MAIN,
-                           real_server.NEW_LOCK, second_program.NGINX], output)
+    """the in-tree patch and its rivals, for the cover letter"""
+    found = shown_reports([CLOCKSWEEP, HRTICK, POSTGRESQL], output)
     for job, lowest in ((CLOCKSWEEP, 1.25), (POSTGRESQL, 1)):
         yield ratio_target(job.name, found[job.name], "rfc", "none",
                            lowest=lowest)

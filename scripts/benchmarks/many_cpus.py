@@ -7,11 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from shield_ab.records import Report
-from testbed import roots
 from testbed.guest import Guest
-from testbed.lockstep import MAX_CPUS, Model
-from testbed.steps import step
 
 from .ab_runs import Job, shown_reports, simulated
 from .targets import Target, median, ratio, ratio_target, show_table
@@ -20,11 +16,6 @@ ROUNDS = 5
 SECONDS = 0.12
 # A run uses a tenth of these. The preset's pool would only take long to make.
 WORKLOAD = "--preset aws --buffers 131072"
-
-AWS_SPIN_SHARE = 0.556
-LINE_COSTS_NS = (0, 10, 30, 60)
-OTHER_TURNS_NS = (500, 2000)
-FEWER_CPUS = (8, 16, 32, 64)
 
 OTHER_DEFAULTS_US = ((10, 50), (200, 1000))
 # The usual slice and one tick: the longest that it lasts without HRTICK.
@@ -40,9 +31,10 @@ def job(name: str, arms: str = "lazy,none,grace", guest: Guest = simulated(),
         f"--sweep-options={WORKLOAD} {sweep_options}".strip()])
 
 
-# The other parts take their row for the default settings from this run. The
-# median of none over five rounds moves by more than grace's target leaves.
+# The median of none over five rounds moves by more than grace's target leaves.
 MAIN = job("clocksweep", "lazy,none,eager,grace,prefault", rounds=4 * ROUNDS)
+REMEDIES = job("remedies", "lazy,full,batch,around,none,grace,shield,prefault",
+               rounds=3)
 
 
 def clocksweep(output: Path) -> Iterator[Target]:
@@ -73,53 +65,9 @@ def kernels(output: Path) -> Iterator[Target]:
     yield replace(on, known_miss=(0.9, 1.25))
 
 
-def _summary(report: Report) -> dict[str, float]:
-    return {"lazy tps": median(report, "lazy"),
-            "spin %": 100 * median(report, "lazy", "spin_share"),
-            "none / lazy": ratio(report, "none", "lazy"),
-            "grace / lazy": ratio(report, "grace", "lazy"),
-            "grace / none": ratio(report, "grace", "none")}
-
-
-def _on_model(name: str, changed: Model) -> Job:
-    if changed == Model():
-        return MAIN
-    return job(name, guest=simulated(model=changed))
-
-
-def model(output: Path) -> Iterator[Target]:
-    """how the result moves with the line cost, the turn and the waiter"""
-    by_line = {ns: _on_model(f"line-{ns}", Model(line_ns=ns))
-               for ns in LINE_COSTS_NS}
-    jobs = [*by_line.values(),
-            *(_on_model(f"turn-{ns}", Model(turn_ns=ns))
-              for ns in OTHER_TURNS_NS),
-            job("read-first", sweep_options="--spin read-first")]
-    found = shown_reports(jobs, output)
-    show_table("the model's parameters",
-               {name: _summary(report) for name, report in found.items()})
-
-    def distance_from_aws(line_ns: int) -> float:
-        report = found[by_line[line_ns].name]
-        return abs(median(report, "lazy", "spin_share") - AWS_SPIN_SHARE)
-
-    yield Target("model: the line cost nearest to AWS's spin share",
-                 min(LINE_COSTS_NS, key=distance_from_aws),
-                 Model().line_ns, Model().line_ns)
-
-
-def scaling(output: Path) -> Iterator[Target]:
-    """how it moves with the number of CPUs; writes scaling.svg"""
-    jobs = {cpus: job(f"cpus-{cpus}", guest=simulated(cpus=cpus))
-            for cpus in FEWER_CPUS}
-    jobs[MAX_CPUS] = MAIN
-    found = shown_reports(list(jobs.values()), output)
-    show_table("the number of CPUs", {
-        str(cpus): _summary(found[one.name]) for cpus, one in jobs.items()})
-    step("drawing scaling.svg", roots.in_toolbox(
-        ["env", "PYTHONPATH=scripts", "python3", "-m",
-         "benchmarks.scaling_plot", output / "scaling.svg",
-         *(output / one.name for one in jobs.values())], [output]))
+def remedies(output: Path) -> Iterator[Target]:
+    """the shield, its parts and its rivals, on 96 simulated CPUs"""
+    shown_reports([REMEDIES], output)
     return iter(())
 
 

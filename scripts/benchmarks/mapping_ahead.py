@@ -41,15 +41,17 @@ HRTICK = many_cpus.job("stock-hrtick-shield", "shield,prefault",
                        simulated("stock-arm64"), ab_options=["--hrtick", "on"])
 
 
-def _smaller_job(name: str, arms: str, transactions: int) -> Job:
+def _smaller_job(name: str, arms: str, transactions: int, *more: str) -> Job:
     """Most of a run's cost on the host is in connecting the clients."""
     return long_job(name, SWAPPING, "select-only", arms, "--clients", "256",
-                    "--threads", "32", transactions=transactions)
+                    "--threads", "32", *more, transactions=transactions)
 
 
 TABLES = _smaller_job("pg15-page-tables", "grace,shield", 64)
 # These have as many transactions in all as the runs with 1,024 clients.
-WARM = _smaller_job("pg15-warm", "prewarm,prewarm-shield", 256)
+# The shield costs a warm pool about 1%, and its runs differ by more than that.
+WARM = _smaller_job("pg15-warm-8", "prewarm,prewarm-shield", 256,
+                    "--rounds", "8")
 HUGE = _smaller_job("pg15-huge", "huge-2m,huge-shield", 256)
 # A thread of pgbench waits while it connects, so each client has its own.
 RECONNECTING = long_job("pg15-reconnecting", SWAPPING, "select-only",
@@ -88,9 +90,7 @@ def harm(output: Path) -> Iterator[Target]:
                        highest=1.1, metric=PAGE_TABLES)
     for name, report in found.items():
         without, shielded = report["metrics"]["tps"]
-        target = ratio_target(name, report, shielded, without, lowest=0.98)
-        yield (replace(target, known_miss=(0.97, 0.98)) if name == WARM.name
-               else target)
+        yield ratio_target(name, report, shielded, without, lowest=0.98)
         yield _workers_target(name, report, shielded)
 
 

@@ -29,7 +29,8 @@ def job(name: str, server: Server, script: str, arms: str, *more: str,
                 "--rounds", str(rounds), *more], server)
 
 
-NEW_LOCK = job("pg17-select-only", CURRENT, "select-only", "lazy,none,grace")
+NEW_LOCK = job("pg17-select-only", CURRENT, "select-only",
+               "lazy,none,grace,shield")
 
 
 def _show_distance_to_huge_pages(report: Report) -> None:
@@ -46,7 +47,7 @@ def _show_distance_to_huge_pages(report: Report) -> None:
 def postgresql(output: Path) -> Iterator[Target]:
     """PostgreSQL 15.18 and 17, select-only, on 96 simulated CPUs"""
     old = job("pg15-select-only", SWAPPING, "select-only",
-              "lazy,none,grace,preload,prewarm,thp,huge-2m",
+              "lazy,none,grace,shield,preload,prewarm,thp,huge-2m",
               "--preload", str(premap_library(ARM64)))
     found = shown_reports([old, NEW_LOCK], output)
     _show_distance_to_huge_pages(found[old.name])
@@ -59,7 +60,7 @@ def postgresql(output: Path) -> Iterator[Target]:
 def updates(output: Path) -> Iterator[Target]:
     """the same two with simple-update, which is AWS's script"""
     shown_reports([
-        job(name, server, "simple-update", "lazy,none,grace")
+        job(name, server, "simple-update", "lazy,none,grace,shield")
         for name, server in (("pg15-simple-update", SWAPPING),
                              ("pg17-simple-update", CURRENT))], output)
     return iter(())
@@ -68,7 +69,7 @@ def updates(output: Path) -> Iterator[Target]:
 def aws(output: Path) -> Iterator[Target]:
     """the preset aws with PostgreSQL 15.18, scaled down in data and time"""
     server = replace(SWAPPING, setup="aws")
-    shown_reports([job("aws", server, "simple-update", "lazy,none",
+    shown_reports([job("aws", server, "simple-update", "lazy,none,shield",
                        "--preset", "aws")], output)
     return iter(())
 

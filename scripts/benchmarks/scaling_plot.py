@@ -15,7 +15,7 @@ from shield_ab.report import analysis, plots
 
 from .targets import median
 
-LINES = {"grace": ("The shield", "#1b7f5c"),
+LINES = {"shield": ("The shield", "#1b7f5c"),
          "none": ("PREEMPT_NONE", "#30343b"),
          "lazy": ("Linux 7.0 as it ships", "#c2452d")}
 
