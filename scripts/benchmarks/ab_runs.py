@@ -42,7 +42,7 @@ def simulated(kernel: str = "7.0-arm64", cpus: int = lockstep.MAX_CPUS,
     return Guest(KERNELS[kernel], cpus=cpus, lockstep=model)
 
 
-def _origin() -> dict[str, str]:
+def origin_now() -> dict[str, str]:
     described = subprocess.run(
         ["git", "describe", "--always", "--dirty", "--exclude=*"], text=True,
         cwd=cache.PROJECT, capture_output=True, check=False
@@ -53,7 +53,7 @@ def _origin() -> dict[str, str]:
 
 
 def _run(job: Job, output: Path) -> None:
-    origin = _origin()
+    origin = origin_now()
     script, command, shares = [LOAD], ["scripts/ab", "run"], [output]
     if job.server:
         script.append(job.server.copy_data_in())
@@ -114,11 +114,14 @@ def stored_figures(path: Path, where: Guest,
                    script: Sequence[str]) -> dict[str, Any]:
     """Return the JSON that a script prints. Run it only if path lacks that."""
     if not path.exists():
+        origin = {**origin_now(), "kernel": where.kernel.release(),
+                  "command": "; ".join(script)}
         with tempfile.TemporaryFile() as printed:
             if guest.run(replace(where, env={"PYTHONPATH": "scripts"}),
                          ["sh", "-ec", "\n".join(script)], printed):
                 raise Failure(f"the measurement failed on {where.kernel.name}")
             printed.seek(0)
             path.parent.mkdir(parents=True, exist_ok=True)
+            results.save(path.with_suffix(".origin"), origin)
             results.save(path, json.load(printed))
     return dict(results.load(path))

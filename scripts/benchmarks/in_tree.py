@@ -3,18 +3,21 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
+from rfc import collapse
+from shield_ab import results
+from shield_ab.arms import SKIP_ALL
 from shield_ab.cli import Failure
+from shield_ab.machine import SCHED
 from testbed import guest
 from testbed.guest import Guest
-from testbed.kernels import KERNELS, UNPATCHED_TWINS
+from testbed.kernels import KERNELS
 
 from . import headline, many_cpus
-from .ab_runs import shown_reports, simulated, stored_figures
+from .ab_runs import origin_now, shown_reports, simulated, stored_figures
 from .targets import Target, ratio_target, show_table
 
 PATCHED = simulated("rfc-arm64")
@@ -36,38 +39,45 @@ echo sched_switch sched_wakeup irq_handler_entry >set_event
 clocksweep {workload} --duration {seconds} --log /tmp/holds.txt >/dev/null
 echo 0 >tracing_on
 cat trace >/tmp/trace.txt
-cp /tmp/holds.txt /tmp/trace.txt {folder}
+cp /tmp/holds.txt /tmp/trace.txt "$1"
 """
 
 
-def _trace_collapse(folder: Path) -> None:
-    if (folder / "trace.txt").exists():
+def _trace_collapse(output: Path) -> None:
+    path, folder = output / "rfc-collapse.json", output / "collapse"
+    if path.exists():
         return
     folder.mkdir(parents=True, exist_ok=True)
-    script = TRACE_COLLAPSE.format(
-        workload=many_cpus.WORKLOAD, seconds=many_cpus.SECONDS,
-        folder=shlex.quote(str(folder)))
+    script = TRACE_COLLAPSE.format(workload=many_cpus.WORKLOAD,
+                                   seconds=many_cpus.SECONDS)
     unpatched = replace(simulated("rfc-base-arm64"), shares=[folder],
                         timeout=0)
-    if guest.run(unpatched, ["sh", "-ec", script]):
+    origin = {**origin_now(), "kernel": unpatched.kernel.release(),
+              "command": script}
+    if guest.run(unpatched, ["sh", "-ec", script, "sh", str(folder)]):
         raise Failure("tracing the collapse failed")
+    results.save(path.with_suffix(".origin"), origin)
+    results.save(path, collapse.analyse(folder))
 
 
-def _cost_on(kernel: str, output: Path) -> dict[str, float]:
+def _cost_on(name: str, kernel: str, output: Path,
+             *setup: str) -> dict[str, float]:
     return stored_figures(
-        output / f"cost-{kernel}.json",
+        output / f"rfc-cost-{name}.json",
         Guest(KERNELS[kernel], cpus=1, icount=True),
-        ["python3 -m benchmarks.in_guest.count_cost as-booted"])
+        [*setup, "python3 -m benchmarks.in_guest.count_cost as-booted"])
 
 
 def _cost(output: Path) -> Iterator[Target]:
-    for patched, base in UNPATCHED_TWINS.items():
-        rows = {kernel: _cost_on(kernel, output) for kernel in (base, patched)}
-        show_table("instructions, and a neighbour's waits in us", rows)
-        for what in ("syscall", "interrupt"):
-            yield Target(f"{patched}: instructions added, {what}",
-                         rows[patched][what] - rows[base][what],
-                         highest=ROUNDING)
+    rows = {"unpatched": _cost_on("unpatched", "rfc-base-arm64", output),
+            "patched": _cost_on("patched", "rfc-arm64", output),
+            "unbounded": _cost_on("unbounded", "rfc-arm64", output,
+                                  f"echo {SKIP_ALL} >{SCHED}/features")}
+    show_table("instructions, and a neighbour's waits in us", rows)
+    for what in ("syscall", "interrupt"):
+        yield Target(f"the RFC: instructions added, {what}",
+                     rows["patched"][what] - rows["unpatched"][what],
+                     highest=ROUNDING)
 
 
 def rfc(output: Path) -> Iterator[Target]:
@@ -77,4 +87,4 @@ def rfc(output: Path) -> Iterator[Target]:
         yield ratio_target(job.name, found[job.name], "rfc", "none",
                            lowest=lowest)
     yield from _cost(output)
-    _trace_collapse(output / "collapse")
+    _trace_collapse(output)

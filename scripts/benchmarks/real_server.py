@@ -31,6 +31,11 @@ def job(name: str, server: Server, script: str, arms: str, *more: str,
 
 NEW_LOCK = job("pg17-select-only", CURRENT, "select-only",
                "lazy,none,grace,shield")
+RUNBOOK_OPTIONS = "--preset aws --arms lazy,none,shield,huge-2m"
+RUNBOOK = Job("runbook", replace(simulated(), memory_mb=8192), [
+    *RUNBOOK_OPTIONS.split(), "--shared-buffers-mb", "256", "--clients", "192",
+    "--warmup", "1", "--transactions", "8", "--rounds", "1"],
+    replace(SWAPPING, setup="aws"))
 
 
 def _show_distance_to_huge_pages(report: Report) -> None:
@@ -67,10 +72,8 @@ def updates(output: Path) -> Iterator[Target]:
 
 
 def aws(output: Path) -> Iterator[Target]:
-    """the preset aws with PostgreSQL 15.18, scaled down in data and time"""
-    server = replace(SWAPPING, setup="aws")
-    shown_reports([job("aws", server, "simple-update", "lazy,none,shield",
-                       "--preset", "aws")], output)
+    """the runbook's command, scaled down in data, clients and time"""
+    shown_reports([RUNBOOK], output)
     return iter(())
 
 

@@ -153,8 +153,7 @@ CI = {
     "7.0-debug": _in_guest(
         "the kselftests under lockdep, KASAN and kmemleak",
         Guest(KERNELS["7.0-debug"]),
-        kselftests("interface members model modes trace stress failslab "
-                   "lockdown")),
+        kselftests("members modes stress failslab lockdown")),
     "hazards": _in_guest(
         "the hazards of mapping ahead, under the same checkers",
         Guest(KERNELS["7.0-debug"]),
@@ -209,6 +208,9 @@ ALL = {
         "the same on Debian's arm64 kernel, with the stand-in harness",
         Guest(KERNELS["stock-arm64"]),
         kselftests("regression", stand_in=True)),
+    "debug-interface": _in_guest(
+        "the files and the tracepoints under lockdep, KASAN and kmemleak",
+        Guest(KERNELS["7.0-debug"]), kselftests("interface model trace")),
     "debug-regression": _in_guest(
         "the regression and the fix under lockdep and KASAN",
         Guest(KERNELS["7.0-debug"]), kselftests("regression"), SLOW_FAULTS),
@@ -287,6 +289,7 @@ ALL = {
     "mutants": Job("deliberate faults, which the tests must catch",
                    mutants.check),
     "rfc": Job("the RFC series and its selftest", rfc_check.check),
+    "rfc-x86": Job("the same patch, extended to x86-64", rfc_check.check_x86),
 }
 
 JOBS = {

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 import shutil
@@ -14,7 +13,8 @@ from pathlib import Path
 from typing import Sequence
 
 from rfc import series
-from testbed import cache, guest, roots, sources
+from testbed import cache, guest, products, roots, sources
+from testbed.arch import AMD64, ARM64
 from testbed.guest import Guest
 from testbed.kernels import KERNELS, UNPATCHED_TWINS
 from testbed.steps import step
@@ -66,17 +66,11 @@ def _form(base: Path, patches: Sequence[Path], work: Path) -> score.Score:
         score.of_check(added <= MOST_ADDED_LINES, f"it adds {added} lines")])
 
 
-def _selftest(tree: Path, patched: str, work: Path) -> score.Score:
-    built = work / patched
-    built.mkdir()
-    step("building the series' selftest", roots.in_toolbox(
-        ["make", f"-j{os.cpu_count()}", "-C", tree / series.SELFTEST,
-         *KERNELS[patched].arch.make_flags, f"OUTPUT={built}"]))
-    test = shlex.quote(str(built / "lazy_fault_test"))
-    unpatched = UNPATCHED_TWINS[patched]
-    without_patch = _printed(Guest(KERNELS[unpatched]), test)
+def _selftest(test: Path, patched: str) -> score.Score:
+    command, unpatched = shlex.quote(str(test)), UNPATCHED_TWINS[patched]
+    without_patch = _printed(Guest(KERNELS[unpatched]), command)
     return score.total([
-        score.in_guest(Guest(KERNELS[patched]), judged(test)),
+        score.in_guest(Guest(KERNELS[patched]), judged(command)),
         score.of_check("Totals: pass:0 fail:1" in without_patch,
                        f"the selftest fails on {unpatched}")])
 
@@ -96,8 +90,14 @@ def check() -> score.Score:
         patches = series.write(work / "out", base, [])[1:]
         tree = series.checkout(base, work / "tree")
         step("applying the series", [*series.GIT, "-C", tree, "am", *patches])
-        # The patched kernels are built from the base and the series' own diff.
-        return score.total([
-            _form(base, patches, work),
-            *(_selftest(tree, patched, work) for patched in UNPATCHED_TWINS),
-            _slice_extension()])
+        step("building the series' selftest", roots.in_toolbox(
+            ["make", "-C", tree / series.SELFTEST, *ARM64.make_flags,
+             f"OUTPUT={work}"]))
+        # The patched kernel is built from the base and the series' own diff.
+        return score.total([_form(base, patches, work),
+                            _selftest(work / "lazy_fault_test", "rfc-arm64")])
+
+
+def check_x86() -> score.Score:
+    test = products.programs(AMD64) / "selftests/lazy_fault_test"
+    return score.total([_selftest(test, "rfc"), _slice_extension()])

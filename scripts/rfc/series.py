@@ -20,8 +20,7 @@ SELFTESTS = Path("tools/testing/selftests")
 SELFTEST = SELFTESTS / "lazy_fault"
 
 # Each of these commits takes its folders' part of the one patch file.
-PARTS = {"entry": ("include/*", "kernel/*"), "x86": ("arch/x86/*",),
-         "arm64": ("arch/arm64/*",)}
+PARTS = {"entry": ("include/*", "kernel/*"), "arm64": ("arch/arm64/*",)}
 
 NOBODY = "Your Name <you@example.invalid>"
 # Whatever the user's configuration says, nothing signs or signs off.

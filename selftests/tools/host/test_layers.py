@@ -5,7 +5,7 @@ import graphlib
 import re
 
 # From the bottom up. Each may import only those before it.
-PACKAGES = ["shield_ab", "testbed", "rfc", "benchmarks", "figures", "ci"]
+PACKAGES = ["shield_ab", "testbed", "figures", "rfc", "benchmarks", "ci"]
 AB_LAYERS = ["report", "workloads", "run"]
 
 
