@@ -18,7 +18,7 @@ from testbed.kernels import KERNELS
 from testbed.lockstep import Model
 
 from . import score
-from .guest_scripts import one_program
+from .guest_scripts import one_program, one_test
 from .score import Score
 
 
@@ -74,7 +74,10 @@ def simulator() -> Score:
     if busy.failed:
         return busy
     moved = _contended_ns(busy.output) / _contended_ns(idle.output) - 1
-    return score.total([idle, busy, score.of_check(
+    with_reads = score.in_guest(
+        replace(guest, lockstep=Model(read_ns=500)),
+        one_test("simulator", "a_read_waits_for_a_line_that_has_changed"))
+    return score.total([idle, busy, with_reads, score.of_check(
         abs(moved) < 0.03, f"host load moves a result by {moved:.2%}")])
 
 
