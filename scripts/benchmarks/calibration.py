@@ -11,13 +11,12 @@ from testbed import roots
 from testbed.lockstep import MAX_CPUS, Model
 from testbed.steps import step
 
-from . import headline, many_cpus
+from . import many_cpus
 from .ab_runs import Job, shown_reports, simulated
 from .many_cpus import REMEDIES
 from .targets import Target, median, ratio, show_table
 
 ROUNDS = 3
-AWS_SPIN_SHARE = 0.556
 READ_FIRST = "--spin read-first"
 
 
@@ -50,13 +49,6 @@ def model(output: Path) -> Iterator[Target]:
     found = shown_reports([*BY_LINE_NS.values(), *OTHER_MODELS], output)
     show_table("the model's parameters",
                {name: _summary(report) for name, report in found.items()})
-
-    def distance_from_aws(line_ns: int) -> float:
-        report = found[BY_LINE_NS[line_ns].name]
-        return abs(median(report, "lazy", "spin_share") - AWS_SPIN_SHARE)
-
-    shown_reports([headline.on_line_cost(
-        min(BY_LINE_NS, key=distance_from_aws))], output)
     return iter(())
 
 

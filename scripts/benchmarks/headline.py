@@ -1,53 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The README's comparison: five remedies, on three loads of PostgreSQL."""
+"""AWS's script through the filling of a pool and beyond, with each remedy."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from testbed.lockstep import Model
-
 from . import real_server
-from .ab_runs import Job, shown_reports
-from .real_server import CURRENT, SWAPPING
-from .servers import Server
+from .ab_runs import shown_reports
 from .targets import Target
 
-ARMS = "lazy,none,shield,huge-2m,prewarm"
-# Most of a run's cost on the host is in connecting the clients.
-CLIENTS = 256
-# It fills within 40 transactions of each client, and a run can go beyond that.
-SMALL_POOL_MB = 128
-WHILE_IT_FILLS = 36
-
-
-def _job(name: str, server: Server, script: str, arms: str, transactions: int,
-         *more: str, kernel: str = "7.0-arm64") -> Job:
-    return real_server.job(
-        name, server, script, arms, "--clients", str(CLIENTS), "--warmup", "1",
-        "--transactions", str(transactions), *more, kernel=kernel)
-
-
-def aws_script(name: str, arms: str, transactions: int = WHILE_IT_FILLS,
-               kernel: str = "7.0-arm64") -> Job:
-    return _job(name, SWAPPING, "simple-update", arms, transactions,
-                "--shared-buffers-mb", str(SMALL_POOL_MB), kernel=kernel)
-
-
-def on_line_cost(line_ns: int) -> Job:
-    job = aws_script(f"headline-line-{line_ns}", "lazy,none,shield,huge-2m")
-    return replace(job, guest=replace(job.guest,
-                                      lockstep=Model(line_ns=line_ns)))
-
-
-THROUGH_THE_FILL = aws_script("headline-simple-update", ARMS, 80)
-SELECT_ONLY = _job("headline-select-only", SWAPPING, "select-only", ARMS, 64)
-NEW_LOCK = _job("headline-pg17", CURRENT, "select-only", ARMS, 64)
+# The RFC shares the runs of lazy and none, so this is on its kernel.
+THROUGH_THE_FILL = real_server.job(
+    "through-the-fill", real_server.SWAPPING, "simple-update",
+    "lazy,none,rfc,shield,huge-2m,prewarm",
+    # This pool fills in about 10 transactions of each client.
+    "--shared-buffers-mb", "128", "--warmup", "1", "--transactions", "16",
+    # A new server has no WAL files to recycle, and zeroing each one stops
+    # every arm for as long as it then takes to fill it.
+    "--pg-settings", "wal_init_zero=off", kernel="rfc-arm64")
 
 
 def headline(output: Path) -> Iterator[Target]:
-    """lazy, none, the shield, huge pages and prewarming, on PostgreSQL"""
-    shown_reports([THROUGH_THE_FILL, SELECT_ONLY, NEW_LOCK], output)
+    """AWS's script over time, with each remedy"""
+    shown_reports([THROUGH_THE_FILL], output)
     return iter(())

@@ -16,8 +16,9 @@ from testbed import guest
 from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
-from . import headline, many_cpus
+from . import many_cpus
 from .ab_runs import origin_now, shown_reports, simulated, stored_figures
+from .headline import THROUGH_THE_FILL
 from .targets import Target, ratio_target, show_table
 
 PATCHED = simulated("rfc-arm64")
@@ -25,8 +26,6 @@ CLOCKSWEEP = many_cpus.job("rfc-clocksweep", "lazy,none,ipi,rfc,rfc-unbounded",
                            PATCHED, rounds=3)
 HRTICK = many_cpus.job("rfc-hrtick", "lazy,none,rfc", PATCHED,
                        ab_options=["--hrtick", "on"], rounds=3)
-POSTGRESQL = headline.aws_script("rfc-simple-update", "lazy,none,rfc",
-                                 kernel="rfc-arm64")
 
 # Averages over a batch are exact only to a fraction of an instruction.
 ROUNDING = 0.5
@@ -82,8 +81,8 @@ def _cost(output: Path) -> Iterator[Target]:
 
 def rfc(output: Path) -> Iterator[Target]:
     """the in-tree patch and its rivals, for the cover letter"""
-    found = shown_reports([CLOCKSWEEP, HRTICK, POSTGRESQL], output)
-    for job, lowest in ((CLOCKSWEEP, 1.25), (POSTGRESQL, 1)):
+    found = shown_reports([CLOCKSWEEP, HRTICK, THROUGH_THE_FILL], output)
+    for job, lowest in ((CLOCKSWEEP, 1.25), (THROUGH_THE_FILL, 1)):
         yield ratio_target(job.name, found[job.name], "rfc", "none",
                            lowest=lowest)
     yield from _cost(output)
