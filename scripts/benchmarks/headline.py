@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""AWS's script through the filling of a pool and beyond, with each remedy."""
+"""Every remedy on PostgreSQL 15.18: with AWS's script, and over time."""
 
 from __future__ import annotations
 
@@ -8,20 +8,22 @@ from typing import Iterator
 
 from . import real_server
 from .ab_runs import shown_reports
+from .real_server import SWAPPING
 from .targets import Target
 
+ARMS = "lazy,none,shield,huge-2m,prewarm"
+
 # The RFC shares the runs of lazy and none, so this is on its kernel.
+AWS_SCRIPT = real_server.job(
+    "aws-script", SWAPPING, "simple-update", f"{ARMS},rfc",
+    "--warmup", "1", "--transactions", "16", kernel="rfc-arm64")
+# This pool is full after about 20 transactions of each client.
 THROUGH_THE_FILL = real_server.job(
-    "through-the-fill", real_server.SWAPPING, "simple-update",
-    "lazy,none,rfc,shield,huge-2m,prewarm",
-    # This pool fills in about 10 transactions of each client.
-    "--shared-buffers-mb", "128", "--warmup", "1", "--transactions", "16",
-    # A new server has no WAL files to recycle, and zeroing each one stops
-    # every arm for as long as it then takes to fill it.
-    "--pg-settings", "wal_init_zero=off", kernel="rfc-arm64")
+    "through-the-fill", SWAPPING, "select-only", ARMS,
+    "--warmup", "1", "--transactions", "48", "--shared-buffers-mb", "256")
 
 
 def headline(output: Path) -> Iterator[Target]:
-    """AWS's script over time, with each remedy"""
-    shown_reports([THROUGH_THE_FILL], output)
+    """every remedy with AWS's script, and over time as a pool fills"""
+    shown_reports([AWS_SCRIPT, THROUGH_THE_FILL], output)
     return iter(())

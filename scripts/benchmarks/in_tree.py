@@ -18,7 +18,7 @@ from testbed.kernels import KERNELS
 
 from . import many_cpus
 from .ab_runs import origin_now, shown_reports, simulated, stored_figures
-from .headline import THROUGH_THE_FILL
+from .headline import AWS_SCRIPT
 from .targets import Target, ratio_target, show_table
 
 PATCHED = simulated("rfc-arm64")
@@ -81,8 +81,8 @@ def _cost(output: Path) -> Iterator[Target]:
 
 def rfc(output: Path) -> Iterator[Target]:
     """the in-tree patch and its rivals, for the cover letter"""
-    found = shown_reports([CLOCKSWEEP, HRTICK, THROUGH_THE_FILL], output)
-    for job, lowest in ((CLOCKSWEEP, 1.25), (THROUGH_THE_FILL, 1)):
+    found = shown_reports([CLOCKSWEEP, HRTICK, AWS_SCRIPT], output)
+    for job, lowest in ((CLOCKSWEEP, 1.25), (AWS_SCRIPT, 1)):
         yield ratio_target(job.name, found[job.name], "rfc", "none",
                            lowest=lowest)
     yield from _cost(output)
