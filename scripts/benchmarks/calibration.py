@@ -34,7 +34,7 @@ OTHER_MODELS = [
     _job("read-first", READ_FIRST),
     _job("read-first-at-a-cost", READ_FIRST, Model(read_ns=Model().line_ns))]
 BY_CPUS = {**{cpus: _job(f"cpus-{cpus}", cpus=cpus)
-              for cpus in (8, 16, 32, 64)}, MAX_CPUS: REMEDIES}
+              for cpus in (16, 32)}, MAX_CPUS: REMEDIES}
 
 
 def _summary(report: Report) -> dict[str, float]:
