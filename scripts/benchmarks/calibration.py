@@ -28,7 +28,7 @@ def _job(name: str, sweep_options: str = "", changed: Model = Model(),
 
 
 BY_LINE_NS = {**{ns: _job(f"line-{ns}", changed=Model(line_ns=ns))
-                 for ns in (0, 3, 6)}, Model().line_ns: REMEDIES}
+                 for ns in (0, 3, 6, 8)}, Model().line_ns: REMEDIES}
 OTHER_MODELS = [
     _job("twice-the-work", "--work 340000"),
     _job("read-first", READ_FIRST),
