@@ -50,7 +50,7 @@ mutants: ## Break the module on purpose, and see the tests notice
 bench: ## Measure against the targets; PARTS= chooses, O= keeps the results
 	@scripts/bench $(if $(O),--output "$(O)") $(PARTS)
 
-figures: ## Rewrite the published tables from the stored runs
+figures: ## Rewrite the published tables and plot from the stored runs
 	@scripts/make-figures
 
 lint: ## Check style and types

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""How clocksweep's results move with the model, and with the machine's size."""
+"""How clocksweep's results move with the model, and the machine's size."""
 
 from __future__ import annotations
 

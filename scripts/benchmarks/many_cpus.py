@@ -33,7 +33,8 @@ def job(name: str, arms: str = "lazy,none,grace", guest: Guest = simulated(),
 
 # The median of none over five rounds moves by more than grace's target leaves.
 MAIN = job("clocksweep", "lazy,none,eager,grace,prefault", rounds=4 * ROUNDS)
-REMEDIES = job("remedies", "lazy,full,batch,around,none,grace,shield", rounds=3)
+REMEDIES = job("remedies", "lazy,full,batch,around,none,grace,shield",
+               rounds=3)
 
 
 def clocksweep(output: Path) -> Iterator[Target]:

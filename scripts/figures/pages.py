@@ -11,7 +11,8 @@ from testbed import cache
 from .tables import TABLES, Table
 
 PAGES = [cache.PROJECT / "README.md",
-         cache.PROJECT / "Documentation/benchmarks.rst"]
+         cache.PROJECT / "Documentation/benchmarks.rst",
+         cache.PROJECT / "Documentation/runbook.rst"]
 
 
 def _markdown(table: Table) -> list[str]:

@@ -7,8 +7,10 @@ import statistics
 from typing import Callable
 
 from shield_ab.report import intervals
+from shield_ab.report.metrics import FILLING, HOLDERS
 
-from . import store
+from . import aws, fill, store
+from .cells import factor, rounded, spread
 
 Table = list[list[str]]
 
@@ -16,16 +18,17 @@ COLD = {"15.18, simple-update (AWS's script)": "pg15-simple-update-long",
         "15.18, select-only": "pg15-select-only-long",
         "17.12, select-only": "pg17-select-only-long"}
 RATIO_TITLES = ["Ratio", "Of the means"]
-
-
-def _rounded(value: float) -> str:
-    return f"{round(value, -2) if value >= 10_000 else value:,.0f}"
+# Each arm's name for a newcomer, and what it demands.
+REMEDIES = {
+    "lazy": ("Lazy, as 7.x ships", "Nothing"),
+    "none": ("PREEMPT_NONE", "An older or patched kernel"),
+    "shield": ("The shield", "A kernel module, and no restart"),
+    "huge-2m": ("2 MB huge pages", "A restart, and reserved memory"),
+    "prewarm": ("pg_prewarm", "Time at each start, to read a pool's worth")}
 
 
 def _spread(job: str, arm: str, metric: str = "tps") -> str:
-    found = store.values(job, arm, metric)
-    return (f"{_rounded(statistics.median(found))} "
-            f"({_rounded(min(found))}-{_rounded(max(found))})")
+    return spread(store.values(job, arm, metric))
 
 
 def _ratio(job: str, top: str, bottom: str, metric: str = "tps") -> str:
@@ -42,6 +45,10 @@ def _compared(job: str, top: str, bottom: str,
             "{:.2f}-{:.2f}".format(*interval) if interval else "unknown"]
 
 
+def _against_lazy(job: str, arm: str, metric: str = "tps") -> str:
+    return "1" if arm == "lazy" else factor(job, arm, "lazy", metric)
+
+
 def _workers_share(job: str) -> str:
     return "{:.1%}".format(statistics.median(
         run["ahead_worker_ns"] / 1e9 / run["server_cpu_s"]
@@ -49,12 +56,53 @@ def _workers_share(job: str) -> str:
 
 
 def headline() -> Table:
-    return [["PostgreSQL, cold pool", "The shield", "2 MB huge pages",
-             "Ratio"],
-            *([load, _rounded(store.median(job, "shield")),
-               _rounded(store.median(job, "huge-2m")),
-               _ratio(job, "shield", "huge-2m")]
-              for load, job in COLD.items())]
+    loads = {"15.18, simple-update (AWS's script)": (aws.JOB, "tps"),
+             "15.18, select-only": (fill.JOB, FILLING),
+             "17.12, select-only": ("pg17-filling", "tps")}
+
+    def cell(arm: str, job: str, metric: str) -> str:
+        found = store.values(job, arm, metric)
+        if arm == "lazy":
+            return f"{rounded(statistics.fmean(found))} tps"
+        return factor(job, arm, "lazy", metric) if found else "not run"
+
+    return [["PostgreSQL", *loads, "It demands"],
+            *([name, *(cell(arm, *load) for load in loads.values()), demands]
+              for arm, (name, demands) in REMEDIES.items())]
+
+
+def aws_script() -> Table:
+    return [["Arm", "tps", "Against lazy", "Start, s", "Connecting, ms",
+             "Page tables, MB"],
+            *([arm, _spread(aws.JOB, arm), _against_lazy(aws.JOB, arm),
+               f"{store.median(aws.JOB, arm, 'start_s'):.2f}",
+               f"{store.median(aws.JOB, arm, 'connection_cpu_ms'):.1f}",
+               rounded(store.median(aws.JOB, arm, "page_tables_mb"))]
+              for arm in (*REMEDIES, "rfc"))]
+
+
+def phases() -> Table:
+    return [["Arm", "While the pool fills", "Against lazy", "Afterwards"],
+            *([arm, spread(fill.while_filling(arm)),
+               _against_lazy(fill.JOB, arm, FILLING),
+               spread(fill.afterwards(arm))] for arm in REMEDIES)]
+
+
+def prediction() -> Table:
+    def between(values: list[float], form: Callable[[float], str]) -> str:
+        ends = form(min(values)), form(max(values))
+        return " to ".join(dict.fromkeys(ends))
+
+    rows = [["Arm", "Mean tps", "Against lazy", "Seconds to fill the pool"]]
+    for arm in ("lazy", "none", "rfc", "shield", "huge-2m"):
+        found = aws.predicted(arm)
+        means = [rates.mean for rates in found]
+        rows.append([
+            arm, between(means, lambda tps: rounded(round(tps, -3))),
+            between(means, lambda tps: f"{tps / aws.TPS['lazy']:.1f}"),
+            between([rates.seconds_to_fill for rates in found],
+                    lambda seconds: rounded(round(seconds, -1)))])
+    return rows
 
 
 def cold() -> Table:
@@ -80,6 +128,8 @@ def hrtick() -> Table:
 def harm() -> Table:
     return [["Load", "The shield", "No module", *RATIO_TITLES],
             *([load, *_compared(*compared)] for load, *compared in (
+                ("A warm pool, 8 rounds", "pg15-warm-8", "prewarm-shield",
+                 "prewarm"),
                 ("A warm pool", "pg15-warm", "prewarm-shield", "prewarm"),
                 ("2 MB pages", "pg15-huge", "huge-shield", "huge-2m"),
                 ("Connecting", "pg15-reconnecting", "shield", "lazy"),
@@ -92,6 +142,46 @@ def demo() -> Table:
               for arm in ("lazy", "none", "grace", "shield", "prefault"))]
 
 
+def rivals() -> Table:
+    return [["Arm", "tps", "Against lazy", "Preempted", "Spinning"],
+            *([arm, _spread("remedies", arm), _against_lazy("remedies", arm),
+               f"{store.median('remedies', arm, HOLDERS):.1f}",
+               f"{store.median('remedies', arm, 'spin_share'):.0%}"]
+              for arm in ("lazy", "none", "full", "batch", "around", "grace",
+                          "shield"))]
+
+
+def model() -> Table:
+    jobs = {"The default": "remedies",
+            **{f"``--line-ns {ns}``": f"line-{ns}" for ns in (8, 6, 3, 0)},
+            "``--work 340000``": "twice-the-work",
+            "``--spin read-first``": "read-first",
+            "That and ``--read-ns 10``": "read-first-at-a-cost",
+            **{f"``--cpus {cpus}``": f"cpus-{cpus}" for cpus in (32, 16)}}
+    return [["Model", "lazy, spinning", "none / lazy", "shield / lazy"],
+            *([title, f"{store.median(job, 'lazy', 'spin_share'):.0%}",
+               factor(job, "none", "lazy"), factor(job, "shield", "lazy")]
+              for title, job in jobs.items())]
+
+
+def cost() -> Table:
+    found = {kernel: store.counts(f"cost-{kernel}")["instructions"]
+             for kernel in ("7.0", "stock", "stock-arm64")}
+
+    def cell(rows: dict[str, dict[str, float]], state: str) -> str:
+        without = {} if state == "lazy" else rows["lazy"]
+        return " / ".join(
+            f"{round(rows[state][what] - without.get(what, 0)):,}"
+            for what in ("fault", "switch"))
+
+    return [["Fault / switch", *found],
+            *(["no module" if state == "lazy" else state,
+               *(cell(rows, state) for rows in found.values())]
+              for state in ("lazy", "no members", "non-member", "member",
+                            "member of 10,000", "member, eager"))]
+
+
 TABLES: dict[str, Callable[[], Table]] = {
     table.__name__: table
-    for table in (headline, cold, page_tables, hrtick, harm, demo)}
+    for table in (headline, aws_script, phases, prediction, cold, page_tables,
+                  hrtick, harm, demo, rivals, model, cost)}

@@ -109,6 +109,8 @@ def test_the_disk_check_counts_two_copies_and_the_wal(workload):
 
 def test_the_pool_fills_after_17_million_transactions():
     assert filling.transactions(AWS) == pytest.approx(17e6, rel=0.02)
+    assert filling.transactions(replace(AWS, transactions=8, warmup=2)) == (
+        filling.transactions(AWS) - 2 * AWS.clients)
     assert filling.rate([[10, 100], [20, 400]], 3000) == 3000 / 15
     assert filling.rate([[10, 100]], 3000) is None
 

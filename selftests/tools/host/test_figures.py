@@ -6,7 +6,10 @@ import re
 import shutil
 from pathlib import Path
 
-from figures import pages, store, tables
+import pytest
+
+from benchmarks import real_server
+from figures import aws, pages, store, tables, timeline
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -17,6 +20,7 @@ def test_make_figures_changes_nothing():
     assert set(tables.TABLES) == {name for page in pages.PAGES for name in
                                   re.findall(r"(?:\.\.|--) table (\w+)",
                                              page.read_text())}
+    assert timeline.draw() == timeline.PATH.read_bytes(), "run make figures"
 
 
 def test_a_figure_that_was_typed_in_is_noticed(tmp_path):
@@ -30,7 +34,8 @@ def test_a_figure_that_was_typed_in_is_noticed(tmp_path):
 def test_each_stored_job_says_where_it_is_from():
     stored = [json.loads(path.read_text())
               for path in store.FOLDER.glob("*.json")]
-    assert stored and all(job["commit"] and job["host"] and job["ab_options"]
+    assert stored and all(job["commit"] and job["host"] and
+                          (job.get("ab_options") or job["command"])
                           for job in stored)
 
 
@@ -39,7 +44,26 @@ def test_every_run_is_kept(tmp_path, monkeypatch):
     (job / "finished").write_text("--arms lazy,grace")
     (job / "origin.json").write_text('{"commit": "c", "host": "h"}')
     monkeypatch.setattr(store, "FOLDER", tmp_path)
-    store.keep(job)
+    store.keep([job])
     assert store.values("job", "lazy") == [
         round(json.loads(path.read_text())["metrics"]["tps"], 4)
         for path in sorted(job.glob("runs/*-lazy/run.json"))]
+
+
+@pytest.mark.parametrize("none_over_lazy", [1.3, 1.95, 3])
+def test_the_prediction_starts_from_the_report(none_over_lazy):
+    rates = aws.reported(none_over_lazy)
+    assert {arm: found.mean for arm, found in rates.items()} == (
+        pytest.approx(aws.TPS))
+    assert rates["none"].filling / rates["lazy"].filling == (
+        pytest.approx(none_over_lazy))
+    assert rates["none"].steady == rates["lazy"].steady > aws.TPS["none"]
+
+
+def test_the_runbooks_command_is_the_one_that_was_run(top):
+    runbook = (top / "Documentation/runbook.rst").read_text()
+    stored = json.loads((store.FOLDER / "runbook.json").read_text())
+    assert f"scripts/ab run {real_server.RUNBOOK_OPTIONS} " in runbook
+    assert stored["ab_options"].startswith(real_server.RUNBOOK_OPTIONS)
+    assert len(stored["runs"]) == 4
+    assert all(run["valid"] for run in stored["runs"])

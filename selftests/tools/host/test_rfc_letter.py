@@ -1,8 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The RFC's letter, and the reading of the trace that it quotes."""
 
+import json
+import re
+import shutil
+
 import pytest
 
+from figures import store
 from rfc import collapse, figures, letter
 from shield_ab.cli import Failure
 
@@ -51,14 +56,33 @@ def test_letter_fits_a_mail_and_says_simulated_first():
     assert not any("$" in line for line in lines)
 
 
-def test_letter_follows_the_stored_runs(monkeypatch):
-    stored = figures.load()
-    stored["runs"]["rfc-pg15"]["values"]["tps"].update(
-        lazy=[1000], rfc=[700_000, 777_000, 900_000])
-    monkeypatch.setattr(figures, "load", lambda: stored)
-    row, = (line for line in letter.compose("7.3.8", []).splitlines()
-            if line.startswith("  this series"))
-    assert row.split()[-3:] == ["777k", "(700-900)", "777.00x"]
+def test_letter_follows_the_stored_runs(monkeypatch, tmp_path):
+    monkeypatch.setattr(store, "FOLDER",
+                        shutil.copytree(store.FOLDER, tmp_path / "stored"))
+    path = store.FOLDER / f"{figures.POSTGRESQL}.json"
+    stored = json.loads(path.read_text())
+    for run in stored["runs"]:
+        run["tps"] = 111_000 * run["round"] if run["arm"] == "rfc" else 1000
+    path.write_text(json.dumps(stored))
+    text = letter.compose("7.3.8", [])
+    assert re.search(r"this series +222k \(111-333\) +222.00x", text)
+    assert "series gives 222.00x" in " ".join(text.split())
+
+
+def test_no_throughput_is_typed_into_the_letter():
+    assert re.findall(r"\b[\d.]+[xk]\b",
+                      letter.TEMPLATE.read_text()) == ["0.51x"]
+
+
+def test_nothing_is_recorded_from_half_a_run(monkeypatch, tmp_path, top):
+    job = shutil.copytree(top / "selftests/tools/host/fixtures/results-v1",
+                          tmp_path / figures.CLOCKSWEEP)
+    (job / "finished").write_text("--arms lazy,grace")
+    (job / "origin.json").write_text("{}")
+    monkeypatch.setattr(store, "FOLDER", tmp_path / "stored")
+    with pytest.raises(Failure, match="rfc-hrtick is no finished job"):
+        figures.record(tmp_path)
+    assert not store.FOLDER.exists()
 
 
 def test_own_runs_are_added(top):

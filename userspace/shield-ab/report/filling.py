@@ -17,7 +17,7 @@ NEARLY_ALL = 0.95
 
 
 def transactions(plan: Plan) -> float | None:
-    """Estimate how many fill the pool, if the script is one that we know.
+    """Estimate how many scored ones fill the pool, if we know the script.
 
     Each touches one random page of the table, and one of the index.
     """
@@ -33,7 +33,8 @@ def transactions(plan: Plan) -> float | None:
         middle = (low + high) / 2
         touched = sum(size * -math.expm1(-middle / size) for size in sizes)
         low, high = (middle, high) if touched < full else (low, middle)
-    return high
+    unscored = plan.warmup * plan.clients if plan.transactions else 0
+    return max(0, high - unscored)
 
 
 def rate(progress: Sequence[Sequence[float]], wanted: float) -> float | None:
