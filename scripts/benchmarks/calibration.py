@@ -17,6 +17,7 @@ from .many_cpus import REMEDIES
 from .targets import Target, median, ratio, show_table
 
 ROUNDS = 3
+AWS_SPIN_SHARE = 0.556
 READ_FIRST = "--spin read-first"
 
 
@@ -49,7 +50,14 @@ def model(output: Path) -> Iterator[Target]:
     found = shown_reports([*BY_LINE_NS.values(), *OTHER_MODELS], output)
     show_table("the model's parameters",
                {name: _summary(report) for name, report in found.items()})
-    return iter(())
+
+    def distance_from_aws(line_ns: int) -> float:
+        report = found[BY_LINE_NS[line_ns].name]
+        return abs(median(report, "lazy", "spin_share") - AWS_SPIN_SHARE)
+
+    yield Target("model: the line cost nearest to AWS's spin share",
+                 min(BY_LINE_NS, key=distance_from_aws),
+                 Model().line_ns, Model().line_ns)
 
 
 def scaling(output: Path) -> Iterator[Target]:
