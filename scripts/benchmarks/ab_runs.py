@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from shield_ab import machine, results
 from shield_ab.cli import Failure
@@ -42,7 +42,7 @@ def simulated(kernel: str = "7.0-arm64", cpus: int = lockstep.MAX_CPUS,
     return Guest(KERNELS[kernel], cpus=cpus, lockstep=model)
 
 
-def origin_now() -> dict[str, str]:
+def _origin() -> dict[str, str]:
     described = subprocess.run(
         ["git", "describe", "--always", "--dirty", "--exclude=*"], text=True,
         cwd=cache.PROJECT, capture_output=True, check=False
@@ -53,7 +53,7 @@ def origin_now() -> dict[str, str]:
 
 
 def _run(job: Job, output: Path) -> None:
-    origin = origin_now()
+    origin = _origin()
     script, command, shares = [LOAD], ["scripts/ab", "run"], [output]
     if job.server:
         script.append(job.server.copy_data_in())
@@ -110,18 +110,28 @@ def shown_reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
     return found
 
 
+def measured_once(path: Path, where: Guest, command: str,
+                  measure: Callable[[], Any]) -> dict[str, Any]:
+    """Return the figures in path. If it lacks them, measure and store them."""
+    if not path.exists():
+        origin = {**_origin(), "kernel": where.kernel.release(),
+                  "command": command}
+        figures = measure()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        results.save(path.with_suffix(".origin"), origin)
+        results.save(path, figures)
+    return dict(results.load(path))
+
+
 def stored_figures(path: Path, where: Guest,
                    script: Sequence[str]) -> dict[str, Any]:
-    """Return the JSON that a script prints. Run it only if path lacks that."""
-    if not path.exists():
-        origin = {**origin_now(), "kernel": where.kernel.release(),
-                  "command": "; ".join(script)}
+    """The same, for the JSON that a script prints."""
+    def measure() -> Any:
         with tempfile.TemporaryFile() as printed:
             if guest.run(replace(where, env={"PYTHONPATH": "scripts"}),
                          ["sh", "-ec", "\n".join(script)], printed):
                 raise Failure(f"the measurement failed on {where.kernel.name}")
             printed.seek(0)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            results.save(path.with_suffix(".origin"), origin)
-            results.save(path, json.load(printed))
-    return dict(results.load(path))
+            return json.load(printed)
+
+    return measured_once(path, where, "; ".join(script), measure)

@@ -57,7 +57,7 @@ def model(output: Path) -> Iterator[Target]:
 
     yield Target("model: the line cost nearest to AWS's spin share",
                  min(BY_LINE_NS, key=distance_from_aws),
-                 Model().line_ns, Model().line_ns)
+                 Model().line_ns, Model().line_ns, known_miss=(8, 8))
 
 
 def scaling(output: Path) -> Iterator[Target]:

@@ -8,9 +8,10 @@ from pathlib import Path
 from shield_ab.arms import ARMS
 from shield_ab.records import Report
 from shield_ab.report import text_output
+from shield_ab.report.metrics import HOLDERS
 
 from . import ab_runs, many_cpus
-from .targets import HOLDERS, median, ratio
+from .targets import median, ratio
 
 STORY = """\
 Throughput on 96 simulated CPUs

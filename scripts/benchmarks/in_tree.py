@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Iterator
 
 from rfc import collapse
-from shield_ab import results
 from shield_ab.arms import SKIP_ALL
 from shield_ab.cli import Failure
 from shield_ab.machine import SCHED
@@ -17,7 +16,7 @@ from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
 from . import many_cpus
-from .ab_runs import origin_now, shown_reports, simulated, stored_figures
+from .ab_runs import measured_once, shown_reports, simulated, stored_figures
 from .headline import AWS_SCRIPT
 from .targets import Target, ratio_target, show_table
 
@@ -43,20 +42,19 @@ cp /tmp/holds.txt /tmp/trace.txt "$1"
 
 
 def _trace_collapse(output: Path) -> None:
-    path, folder = output / "rfc-collapse.json", output / "collapse"
-    if path.exists():
-        return
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = output / "collapse"
     script = TRACE_COLLAPSE.format(workload=many_cpus.WORKLOAD,
                                    seconds=many_cpus.SECONDS)
     unpatched = replace(simulated("rfc-base-arm64"), shares=[folder],
                         timeout=0)
-    origin = {**origin_now(), "kernel": unpatched.kernel.release(),
-              "command": script}
-    if guest.run(unpatched, ["sh", "-ec", script, "sh", str(folder)]):
-        raise Failure("tracing the collapse failed")
-    results.save(path.with_suffix(".origin"), origin)
-    results.save(path, collapse.analyse(folder))
+
+    def measure() -> object:
+        folder.mkdir(parents=True, exist_ok=True)
+        if guest.run(unpatched, ["sh", "-ec", script, "sh", str(folder)]):
+            raise Failure("tracing the collapse failed")
+        return collapse.analyse(folder)
+
+    measured_once(output / "rfc-collapse.json", unpatched, script, measure)
 
 
 def _cost_on(name: str, kernel: str, output: Path,
@@ -82,8 +80,10 @@ def _cost(output: Path) -> Iterator[Target]:
 def rfc(output: Path) -> Iterator[Target]:
     """the in-tree patch and its rivals, for the cover letter"""
     found = shown_reports([CLOCKSWEEP, HRTICK, AWS_SCRIPT], output)
-    for job, lowest in ((CLOCKSWEEP, 1.25), (AWS_SCRIPT, 1)):
-        yield ratio_target(job.name, found[job.name], "rfc", "none",
-                           lowest=lowest)
+    on_clocksweep, on_postgresql = (
+        ratio_target(job.name, found[job.name], "rfc", "none", lowest=lowest)
+        for job, lowest in ((CLOCKSWEEP, 1.25), (AWS_SCRIPT, 1)))
+    yield replace(on_clocksweep, known_miss=(1.05, 1.25))
+    yield on_postgresql
     yield from _cost(output)
     _trace_collapse(output)

@@ -9,8 +9,7 @@ from typing import Mapping
 
 from shield_ab.records import Report
 from shield_ab.report import text_output
-
-HOLDERS = "holder_preemptions_per_10k"
+from shield_ab.report.metrics import HOLDERS
 
 
 @dataclass(frozen=True)

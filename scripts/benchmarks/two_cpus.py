@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from shield_ab import results
+from shield_ab.report.metrics import HOLDERS
 from testbed.guest import LOAD, Guest
 from testbed.kernels import KERNELS
 
 from .ab_runs import Job, shown_reports, simulated, stored_figures
-from .targets import HOLDERS, Target, ratio_target, show_table
+from .targets import Target, ratio_target, show_table
 
 WORKLOAD = "--backends 6 --work 30000"
 # Emulation makes a fault and a timer some ten times slower.
