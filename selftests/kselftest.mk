@@ -31,7 +31,7 @@ include $(top)/userspace/programs.mk
 headers := $(wildcard *.h lib/*.h stand_in/*.h $(top)/userspace/lock/*.h) kselftest.mk \
 	$(top)/module/settings.h
 vpath %.c $(top)/userspace/lock
-library := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c) lock.c debts.c \
+library := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c) lock.c debts.c long_slice.c \
 	$(if $(KSRC),,stand_in/harness.c))
 .SECONDARY: $(library)
 

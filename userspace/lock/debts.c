@@ -9,6 +9,7 @@
 
 #include "../../module/settings.h"
 #include "debts.h"
+#include "long_slice.h"
 
 /* Each line is "FILE BIRTH VALUE". BIRTH is that of the process which VALUE names, or 0. */
 #define DEBTS		"/run/preempt_shield.debts"
@@ -38,7 +39,9 @@ unsigned long long process_birth(pid_t pid)
 
 static unsigned long long birth_for(const char *file, const char *value)
 {
-	return strcmp(file, "pids") ? 0 : process_birth(abs(atoi(value)));
+	bool names_a_process = !strcmp(file, "pids") || !strcmp(file, DEBT_SLICE);
+
+	return names_a_process ? process_birth(abs(atoi(value))) : 0;
 }
 
 static void print_debt(FILE *out, const char *file, const char *value)
@@ -123,6 +126,10 @@ static void pay(const char *line)
 	value = line + start;
 	if (birth != birth_for(file, value))
 		return;
+	if (!strcmp(file, DEBT_SLICE)) {
+		long_slice_set(abs(atoi(value)), *value != '-');
+		return;
+	}
 	snprintf(path, sizeof(path), SYSFS "/%s", file);
 	fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0)

@@ -13,6 +13,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* No file of the module. Its value "PID" gives a process the long slice, and "-PID" takes it. */
+#define DEBT_SLICE "slice"
+
 /* @value is as the module's @file takes it. These exit if they fail. */
 void debts_note(const char *file, const char *value);
 /* Note all that it takes to bring the module back to its present state. */

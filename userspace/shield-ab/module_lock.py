@@ -21,6 +21,7 @@ LOCK = Path("/run/preempt_shield.lock")
 DEBTS = Path("/run/preempt_shield.debts")
 NAME = "ab run"
 WAIT_SECONDS = 60
+SLICE_DEBT = b"slice "
 
 _noted: set[str] = set()
 
@@ -40,20 +41,33 @@ def note_debt(file: str, value: str) -> None:
             debts.write(f"{file} 0 {value}\n")
 
 
+def _pay(debt: bytes) -> None:
+    file, birth, value = os.fsdecode(debt).split(" ", 2)
+    if file == "pids" and int(birth) != _birth(value.strip()):
+        return
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        with open(machine.SHIELD / file, "r+b", buffering=0) as out:
+            out.write(os.fsencode(value))
+
+
 def pay_debts() -> bool:
-    """Return whether there were any."""
+    """Return whether any were paid.
+
+    Python cannot set a time slice, so those stay owed for the next shieldctl.
+    """
     _noted.clear()
     if not (machine.SHIELD.exists() and DEBTS.exists()):
         return False
-    for line in DEBTS.read_bytes().splitlines(keepends=True):
-        file, birth, value = os.fsdecode(line).split(" ", 2)
-        if file == "pids" and int(birth) != _birth(value.strip()):
-            continue
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            with open(machine.SHIELD / file, "r+b", buffering=0) as out:
-                out.write(os.fsencode(value))
-    DEBTS.unlink()
-    return True
+    debts = DEBTS.read_bytes().splitlines(keepends=True)
+    slices = [debt for debt in debts if debt.startswith(SLICE_DEBT)]
+    for debt in debts:
+        if not debt.startswith(SLICE_DEBT):
+            _pay(debt)
+    if slices:
+        DEBTS.write_bytes(b"".join(slices))
+    else:
+        DEBTS.unlink()
+    return len(debts) > len(slices)
 
 
 def _refuse_a_borrower() -> None:

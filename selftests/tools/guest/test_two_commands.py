@@ -142,17 +142,20 @@ def test_any_end_restores(shield, state, spawn, cgroup, start_trial,
     assert state() == before
 
 
+@pytest.mark.parametrize("had_long_slice", [False, True])
 def test_the_next_command_restores_if_the_guardian_is_killed(
-        run, ctl, shield, state, sleeper, start_trial, all_ended):
+        run, ctl, state, sleeper, start_trial, all_ended, until, slice_ms,
+        had_long_slice):
     target = sleeper()
-    ctl("add", "--pid", target)
-    before = state()
-    start_trial("--pid", target, seconds=300)
+    ctl("add", "--pid", target, *["--long-slice"] * had_long_slice)
+    before = state(), slice_ms(target)
+    start_trial("--pid", target, "--long-slice", seconds=300)
+    until(lambda: (slice_ms(target) > 99) != had_long_slice)
     run("pkill", "-STOP", "^shield")
     run("pkill", "-KILL", "^shield")
     all_ended()
     assert PUT_BACK in run("shieldctl", "set", "max_us=250").stderr
-    assert state() == before
+    assert (state(), slice_ms(target)) == before
 
 
 def test_a_trial_beside_a_shielded_server(ctl, shield, state, pids, sleeper,

@@ -12,7 +12,6 @@
 
 #include "changes.h"
 
-bool slice_is_long(pid_t pid);
 void slice_set(pid_t pid, bool is_long);
 void slice_set_all(const struct changes *targets, bool is_long);
 /* How many processes have it. */

@@ -131,3 +131,16 @@ int targets_processes(const struct changes *targets, struct process **found)
 	free(list);
 	return nr_found;
 }
+
+bool targets_are_members(const struct changes *targets)
+{
+	struct members members = module_members();
+	struct process *list;
+	int count = targets_processes(targets, &list);
+	bool all = count > 0;
+
+	for (int i = 0; all && i < count; i++)
+		all = members_cover(&members, list[i].pid);
+	free(list);
+	return all;
+}

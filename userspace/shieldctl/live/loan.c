@@ -15,6 +15,7 @@
 
 #include "../../lock/debts.h"
 #include "../../lock/lock.h"
+#include "../../lock/long_slice.h"
 #include "lib/cgroup.h"
 #include "lib/escape.h"
 #include "lib/module.h"
@@ -37,19 +38,6 @@ static struct {
 
 static pid_t guardian;
 static int lifeline;
-
-bool loan_is_needless(const struct changes *targets)
-{
-	struct members members = module_members();
-	struct process *list;
-	int count = targets_processes(targets, &list);
-
-	for (int i = 0; i < count; i++) {
-		if (!members_cover(&members, list[i].pid))
-			return false;
-	}
-	return count;
-}
 
 static bool is_own(pid_t pid)
 {
@@ -114,8 +102,8 @@ static const char *find_obstacle(void)
 	loan.nr_own = targets_processes(loan.terms.targets, &loan.own);
 	if (!loan.nr_own)
 		return "the target has no process";
-	loan.had_long_slice = slice_is_long(loan.own->pid);
-	loan.were_members = loan_is_needless(loan.terms.targets);
+	loan.had_long_slice = long_slice_has(loan.own->pid);
+	loan.were_members = targets_are_members(loan.terms.targets);
 	if (loan.were_members)
 		use_their_memberships(&members);
 	else
@@ -267,6 +255,11 @@ static void note_debts(void)
 		debts_note("cgroups", text_format("%s%s", sign, loan.cgroups.list[i].member));
 	for (int i = 0; loan.by_pid && i < loan.nr_own; i++)
 		debts_note("pids", text_format("%s%d", sign, loan.own[i].pid));
+	for (int i = 0; loan.terms.long_slice && i < loan.nr_own; i++) {
+		pid_t pid = loan.own[i].pid;
+
+		debts_note(DEBT_SLICE, text_format("%d", long_slice_has(pid) ? pid : -pid));
+	}
 	if (!module_mode_is(loan.terms.mode))
 		debts_note("mode", text_chosen(module_read("mode")));
 }

@@ -12,9 +12,6 @@ struct loan_terms {
 	bool long_slice;	/* loan_prepare() sets it if the targets have that already */
 };
 
-/* Whether every process of the targets is a member already. */
-bool loan_is_needless(const struct changes *targets);
-
 /* Take the lock and return NULL, or else say why the loan would affect somebody else. */
 const char *loan_prepare(struct loan_terms *terms);
 /* Set the mode of the loaded module. */

@@ -29,7 +29,7 @@ static const char *arrange_exposures(const struct changes *targets)
 
 	if (!module_loaded())
 		return "that takes the module: run 'modprobe preempt_shield'";
-	if (loan_is_needless(targets)) {
+	if (targets_are_members(targets)) {
 		const char *mode = text_chosen(module_read("mode"));
 
 		if (text_is(mode, "observe") || text_is(mode, "grace"))
@@ -144,7 +144,7 @@ int cmd_profile(const struct request *request)
 		append_text(notes, text_format("exposed faults are not shown: %s", no_exposures));
 	if (watch.lacks_symbols)
 		append_text(notes, "some functions have no name: install the debug symbols");
-	if (module_loaded() && !module_why_not_acting() && loan_is_needless(&targets))
+	if (module_loaded() && !module_why_not_acting() && targets_are_members(&targets))
 		append_text(notes, "it is shielded, so this is what the shield leaves");
 	put_verdict(result, &window, options);
 	print_result(result, request->json);
