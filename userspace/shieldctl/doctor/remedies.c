@@ -34,9 +34,10 @@
 #define CREATE_SQL "CREATE EXTENSION IF NOT EXISTS pg_prewarm"
 
 #define ABOUT_PREWARM \
-	"As good as huge pages against this, with no restart, if it leaves no buffers: it " \
-	"prints how many. Export PGDATABASE as your busiest database.%s Repeat it after each " \
-	"start, before the load comes. %s, but clients are let in before that is done."
+	"As good as huge pages for reads in simulation, but not for updates. It takes no " \
+	"restart, and works only if it leaves no buffers: it prints how many. Export " \
+	"PGDATABASE as your busiest database.%s Repeat it after each start, before the load " \
+	"comes. %s, but clients are let in before that is done."
 
 #define ON_A_STANDBY " This is a standby, so first run '" CREATE_SQL "' there on the primary."
 
