@@ -11,6 +11,17 @@ import pytest
 
 AB = ("ab", "run", "--workload", "clocksweep", "--rounds", 1)
 PUT_BACK = "put back the members and settings"
+# A namespace's first process goes on exiting until the second is reaped.
+SLOW_EXIT = """
+import os, signal
+os.unshare(os.CLONE_NEWPID)
+first = os.fork() or signal.pause()
+second = os.fork() or os._exit(0)
+os.waitid(os.P_PID, second, os.WEXITED | os.WNOWAIT)
+os.kill(first, signal.SIGKILL)
+print(first, flush=True)
+signal.pause()
+"""
 
 
 @pytest.fixture
@@ -170,6 +181,18 @@ def test_a_trial_beside_a_shielded_server(ctl, shield, state, pids, sleeper,
     assert json.load(trial.stdout)["long_slice"]
     assert {(False, False), (True, True)} <= seen
     assert state() == before and slice_ms(second) < 99
+
+
+def test_a_trial_of_a_member_whose_child_is_ending(pids, spawn, until,
+                                                   start_trial):
+    server = spawn("shieldctl", "run", "python3", "-c", SLOW_EXIT)
+    child = int(server.stdout.readline())
+    until(lambda: child not in pids())
+    trial = start_trial("--tree", server.pid, seconds=300)
+    trial.terminate()
+    trial.wait()
+    assert pids() == {server.pid}
+    assert "zombie" not in Path(f"/proc/{child}/status").read_text()
 
 
 def test_a_trial_that_would_affect_others(run, ctl, shield, state, sleeper,

@@ -10,6 +10,9 @@
 #include "process.h"
 #include "text.h"
 
+/* In the flags of /proc/PID/stat. */
+#define PF_EXITING 0x4
+
 bool process_get(pid_t pid, struct process *process)
 {
 	char *status = text_read("/proc/%d/status", pid), *name = text_field(status, "Name:\t");
@@ -70,6 +73,19 @@ bool process_descends(const struct process *list, int count, const struct proces
 		process = process_find(list, count, process->parent);
 	}
 	return false;
+}
+
+bool process_is_ending(pid_t pid)
+{
+	char *stat = text_read("/proc/%d/stat", pid);
+	const char *after_name = stat ? strrchr(stat, ')') : NULL;
+	unsigned int flags;
+	bool ending = !after_name ||
+		      sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 ||
+		      flags & PF_EXITING;
+
+	free(stat);
+	return ending;
 }
 
 char *process_cgroup(pid_t pid)

@@ -18,6 +18,8 @@ int process_list(struct process **list);
 const struct process *process_find(const struct process *list, int count, pid_t pid);
 bool process_descends(const struct process *list, int count, const struct process *process,
 		      pid_t ancestor);
+/* It has gone, or has begun to exit. The module forgets a member at that point. */
+bool process_is_ending(pid_t pid);
 /* Its cgroup v2 path, or NULL. */
 char *process_cgroup(pid_t pid);
 

@@ -37,10 +37,11 @@ int slice_count(void)
 
 void slice_tidy(void)
 {
-	struct members members = module_members();
-	bool is_off = module_mode_is("off");
 	struct process *list;
 	int count = process_list(&list);
+	/* After the processes, so that a member's new child keeps its slice. */
+	struct members members = module_members();
+	bool is_off = module_mode_is("off");
 
 	for (int i = 0; i < count; i++) {
 		if (is_off || !members_cover(&members, list[i].pid))

@@ -134,13 +134,18 @@ int targets_processes(const struct changes *targets, struct process **found)
 
 bool targets_are_members(const struct changes *targets)
 {
-	struct members members = module_members();
 	struct process *list;
 	int count = targets_processes(targets, &list);
-	bool all = count > 0;
+	/* After the processes, so that it has each child that they have. */
+	struct members members = module_members();
+	bool any = false, all = true;
 
-	for (int i = 0; all && i < count; i++)
-		all = members_cover(&members, list[i].pid);
+	for (int i = 0; all && i < count; i++) {
+		if (members_cover(&members, list[i].pid))
+			any = true;
+		else
+			all = process_is_ending(list[i].pid);
+	}
 	free(list);
-	return all;
+	return any && all;
 }

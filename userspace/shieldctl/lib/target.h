@@ -13,7 +13,7 @@ const char *targets_or_server(const struct request *request, struct changes *cha
 
 /* Those alive now, sorted by pid. Returns their number. */
 int targets_processes(const struct changes *targets, struct process **found);
-/* Whether they have processes, and every one is a member. */
+/* Whether they have processes, and all but those that are ending are members. */
 bool targets_are_members(const struct changes *targets);
 
 #endif

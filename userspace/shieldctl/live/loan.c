@@ -110,8 +110,10 @@ static const char *find_obstacle(void)
 		use_the_targets();
 
 	for (int i = 0; i < loan.nr_everybody && !obstacle; i++) {
-		if (members_cover(&members, loan.everybody[i].pid))
-			obstacle = conflict_with(&loan.everybody[i]);
+		const struct process *process = &loan.everybody[i];
+
+		if (members_cover(&members, process->pid) && !process_is_ending(process->pid))
+			obstacle = conflict_with(process);
 	}
 	return obstacle;
 }
