@@ -31,8 +31,10 @@ def test_a_static_program(ctl, spawn, name):
     ("os.sched_yield()", "contended", "gives up"),
     ("time.sleep(0.0005)", "cannot tell", "sleeps that we cannot place")])
 def test_waiters_that_do_not_spin(ctl, spawn, pause, verdict, reason):
-    program = spawn("python3", "-uc", "import os, time\nprint()\n"
-                    f"while 1: sum(range(9000)); {pause}")
+    # A fixed period could keep in step with the samples.
+    work = "sum(range(random.randrange(18000)))"
+    program = spawn("python3", "-uc", "import os, random, time\nprint()\n"
+                    f"while 1: {work}; {pause}")
     program.stdout.readline()
     found = ctl("profile", "--pid", program.pid, 1)
     assert found["verdict"] == verdict and reason in found["reason"]

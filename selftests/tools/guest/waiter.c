@@ -4,6 +4,7 @@
  * argument, only swap. No function's name gives that away.
  */
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/actors.h"
@@ -25,6 +26,7 @@ int main(int argc, char **argv)
 	for (;;) {
 		for (int spins = 0; spins < 50000; spins++)
 			cpu_pause();
-		usleep(1000);
+		/* A fixed period could keep in step with the samples. */
+		usleep(500 + rand() % 1000);
 	}
 }
