@@ -57,7 +57,7 @@ def _simulated_pytest(about: str, *names: str,
         # pytest is plain Python, so an arm64 guest can use the toolbox's.
         packages = (roots.userland(native()) /
                     "tree/usr/lib/python3/dist-packages")
-        machine = Guest(KERNELS["7.0-arm64"], lockstep=Model(), timeout=3600,
+        machine = Guest(KERNELS["7.0-arm64"], lockstep=Model(),
                         memory_mb=memory_mb,
                         env={"PYTHONPATH": str(packages),
                              "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
@@ -93,7 +93,7 @@ def _install() -> Score:
                "ORIGIN": _export_commit(folder), "OLD_HEADERS": str(old),
                "OLD_RELEASE": KERNELS["6.12"].release()}
         return score.in_guest(
-            Guest(KERNELS["stock"], systemd=True, timeout=3600, env=env),
+            Guest(KERNELS["stock"], systemd=True, env=env),
             pytests("install"))
 
 
@@ -125,7 +125,7 @@ def _two_kernels() -> Score:
 def _front_door(about: str, kernel: str) -> Job:
     def run() -> Score:
         with tempfile.TemporaryDirectory(dir=cache.top()) as folder:
-            machine = Guest(KERNELS[kernel], timeout=3600,
+            machine = Guest(KERNELS[kernel],
                             env={"ORIGIN": _export_commit(folder)})
             return score.in_guest(machine, pytests("front_door") + " -s")
 

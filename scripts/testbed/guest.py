@@ -55,7 +55,7 @@ class Guest:
     systemd: bool = False
     shares: Sequence[Path] = ()
     append: str = ""
-    timeout: float = 1800
+    timeout: float = 3600
     module: Path | None = None
     env: dict[str, str] = field(default_factory=dict)
 
