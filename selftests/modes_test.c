@@ -79,12 +79,14 @@ TEST_F_TIMEOUT(shield, cap_clips_a_longer_grant, SLOW)
 	EXPECT_EQ(expired, shield_stat("ended_expired"));
 }
 
+/* No timer makes the request: on a busy host it would fire together with the grant's. */
 TEST_F_TIMEOUT(shield, hard_reschedule_cuts_a_grant_short, SLOW)
 {
 	ASSERT_EQ(0, shield_write("grace_us", "1000"));
 	ASSERT_EQ(0, shield_write("max_us", "2000"));
+	hog_pages = 8;
+	start_real_time_reader(self->cpu);
 	shield_load_on(_metadata, self->cpu, "grace");
-	start_waker((struct waker){ .cpu = self->cpu, .policy = SCHED_FIFO, .period_us = 2300 });
 	EXPECT_TRUE(shield_stat_grows("ended_hard", 20));
 }
 

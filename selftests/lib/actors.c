@@ -23,6 +23,7 @@ bool hog_sleeps;
 
 static pid_t actors[MAX_ACTORS];
 static int nr_actors;
+static int hog_wakes = -1;
 
 pid_t actor_fork(void)
 {
@@ -121,6 +122,8 @@ void hog_forever(int cpu)
 		madvise(memory, size, MADV_DONTNEED);
 		if (hog_sleeps)
 			usleep(1);
+		if (hog_wakes >= 0 && write(hog_wakes, "", 1) != 1)
+			err(1, "cannot wake the real-time task");
 	}
 }
 
@@ -195,7 +198,8 @@ pid_t start_load(int cpu)
 	return start_hog(cpu);
 }
 
-void start_remote_waker(int from, int to)
+/* Returns a descriptor, each write to which wakes it. */
+static int start_reader(int cpu, int policy)
 {
 	int ends[2];
 	char byte;
@@ -203,19 +207,32 @@ void start_remote_waker(int from, int to)
 	if (pipe(ends))
 		err(1, "pipe");
 	if (!actor_fork()) {
-		pin_to(to);
+		pin_to(cpu);
+		set_policy(policy, 0);
 		while (read(ends[0], &byte, 1) == 1)
 			continue;
 		_exit(1);
 	}
+	close(ends[0]);
+	return ends[1];
+}
+
+void start_real_time_reader(int cpu)
+{
+	hog_wakes = start_reader(cpu, SCHED_FIFO);
+}
+
+void start_remote_waker(int from, int to)
+{
+	int reader = start_reader(to, SCHED_OTHER);
+
 	if (!actor_fork()) {
 		pin_to(from);
-		while (write(ends[1], "", 1) == 1)
+		while (write(reader, "", 1) == 1)
 			usleep(2000);
 		_exit(1);
 	}
-	close(ends[0]);
-	close(ends[1]);
+	close(reader);
 }
 
 unsigned int random_below(unsigned int limit)

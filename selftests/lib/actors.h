@@ -58,6 +58,9 @@ struct waker *start_waker(struct waker settings);
 /* A hog, and a fair waker on its CPU. Returns the hog. */
 pid_t start_load(int cpu);
 
+/* A real-time process that each hog started later wakes after its hog_pages faults. */
+void start_real_time_reader(int cpu);
+
 /* A process on @from that keeps waking one on @to. */
 void start_remote_waker(int from, int to);
 
