@@ -23,5 +23,4 @@ while True:
     os.pwrite(counter, b"%15d\n" % done, 0)
     while time.monotonic() < now + 0.0002:
         pass
-    # A fixed period could keep in step with the samples.
-    time.sleep(random.uniform(0.001, 0.003))
+    time.sleep(0.002)
