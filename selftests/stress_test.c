@@ -47,12 +47,13 @@ FIXTURE_TEARDOWN(stress)
 	fixture_teardown(_metadata);
 }
 
-/* Go on until the time is up. A slow kernel gets up to OVERTIME more, to do five rounds. */
+/* Do one round, and go on until the time is up. A slow kernel gets OVERTIME to reach five. */
 static bool again(double until)
 {
 	static int rounds;
+	int done = rounds++;
 
-	return seconds_now() < until + (rounds++ < 5 ? OVERTIME : 0);
+	return !done || seconds_now() < until + (done < 5 ? OVERTIME : 0);
 }
 
 static const char *random_mode(void)
