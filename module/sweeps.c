@@ -215,6 +215,12 @@ static struct ps_follower *find_follower(u64 followed, u32 *tag)
 	return &followers[*tag % NR_FOLLOWERS];
 }
 
+/* What a process has had of an earlier object at the same address does not count. */
+static struct ps_follower *find_sweep_follower(const struct ps_site *site, u32 *tag)
+{
+	return find_follower(READ_ONCE(site->key) + READ_ONCE(site->generation), tag);
+}
+
 /* A window as offsets in the object. */
 struct ps_span {
 	u64 start;
@@ -251,7 +257,7 @@ static bool follow_sweep(struct ps_site *site, u64 start, unsigned long most,
 	u32 tag;
 
 	most = min(most, LONGEST);
-	follower = find_follower(READ_ONCE(site->key), &tag);
+	follower = find_sweep_follower(site, &tag);
 	size = READ_ONCE(follower->size);
 	end = READ_ONCE(follower->end);
 
@@ -387,7 +393,7 @@ bool ps_sweeps_join(unsigned long most, struct ps_window *window)
 
 	if (!site || time_after(jiffies, READ_ONCE(site->used) + CROWD_LINGERS) || !current->mm)
 		return false;
-	follower = find_follower(READ_ONCE(site->key), &tag);
+	follower = find_sweep_follower(site, &tag);
 	if (READ_ONCE(follower->tag) == tag || first_window(site, most) < min(most, NEAR))
 		return false;
 

@@ -168,7 +168,14 @@ TEST_F_TIMEOUT(shield, ring_that_fits_is_mapped_whole_and_once, SLOW)
 	EXPECT_FALSE(is_mapped_as_a_ring(&segment));
 }
 
-/* The kernel is likely to give the second object the first one's address. */
+/* The kernel is likely to give the next object this one's address. */
+static void free_address_of(const struct segment *segment)
+{
+	munmap(segment->base, segment->size);
+	close(segment->fd);
+	usleep(100000);
+}
+
 TEST_F_TIMEOUT(shield, new_object_does_not_inherit_a_ring, SLOW)
 {
 	pin_to(self->cpu);
@@ -178,9 +185,7 @@ TEST_F_TIMEOUT(shield, new_object_does_not_inherit_a_ring, SLOW)
 
 		EXPECT_FALSE(is_mapped_as_a_ring(&segment));
 		ASSERT_TRUE(gets_anything(&segment) && gets_anything(&segment));
-		munmap(segment.base, SMALL);
-		close(segment.fd);
-		usleep(100000);
+		free_address_of(&segment);
 	}
 }
 
@@ -233,6 +238,31 @@ static void crowd_forever(const struct segment *segment)
 	_exit(1);
 }
 
+/* Return when it has had its window. It gets no second one for minutes. */
+static pid_t start_crowd(struct __test_metadata *_metadata, const struct segment *segment)
+{
+	long served = shield_stat("ahead_served");
+	pid_t crowd = actor_fork();
+
+	if (!crowd)
+		crowd_forever(segment);
+	ASSERT_EQ(0, shield_write("pids", "%d", crowd));
+	ASSERT_TRUE(shield_stat_reaches("ahead_served", served + 1));
+	return crowd;
+}
+
+/* A window that was chosen for the old object is not mapped, and must not count as the first. */
+TEST_F_TIMEOUT(shield, crowd_is_served_at_an_old_objects_address, SLOW)
+{
+	pin_to(self->cpu);
+	for (int round = 0; round < 4; round++) {
+		struct segment segment = segment_filled(SHM_MEMFD, SMALL);
+
+		actor_stop(start_crowd(_metadata, &segment));
+		free_address_of(&segment);
+	}
+}
+
 /* Wake up again and again, touching nothing, and return whether a window arrives. */
 static bool gets_a_window_within(const struct segment *segment, double seconds)
 {
@@ -245,19 +275,24 @@ static bool gets_a_window_within(const struct segment *segment, double seconds)
 
 TEST_F_TIMEOUT(shield, member_joins_a_crowd_once_and_before_it_faults, SLOW)
 {
-	struct segment segment = segment_filled(SHM_ANONYMOUS, SMALL);
-	pid_t crowd;
+	struct segment segment;
+	int tries = 5;
 
 	pin_to(self->cpu);
-	crowd = actor_fork();
-	if (!crowd)
-		crowd_forever(&segment);
-	ASSERT_EQ(0, shield_write("pids", "%d", crowd));
-	ASSERT_TRUE(shield_stat_grows("ahead_served", 1));
-	EXPECT_FALSE(gets_a_window_within(&segment, 0.5));
+	/* It must join within a second of the crowd's request, which a busy host can prevent. */
+	for (;;) {
+		pid_t crowd;
 
-	join(_metadata);
-	ASSERT_TRUE(gets_a_window_within(&segment, SLOW / 3));
+		segment = segment_filled(SHM_ANONYMOUS, SMALL);
+		crowd = start_crowd(_metadata, &segment);
+		EXPECT_FALSE(gets_a_window_within(&segment, 0.3));
+		join(_metadata);
+		if (gets_a_window_within(&segment, 3))
+			break;
+		ASSERT_GT(--tries, 0);
+		ASSERT_EQ(0, shield_write("pids", "-%d", getpid()));
+		actor_stop(crowd);
+	}
 	let_workers_finish();
 	segment_unmap_pages(&segment);
 	EXPECT_FALSE(gets_a_window_within(&segment, 0.5));

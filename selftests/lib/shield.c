@@ -106,9 +106,9 @@ long shield_requests_open(void)
 	       sum_of(stats, "ahead_dropped_");
 }
 
-bool shield_stat_grows(const char *name, long amount)
+bool shield_stat_reaches(const char *name, long wanted)
 {
-	long seen = shield_stat(name), wanted = seen + amount;
+	long seen = shield_stat(name);
 
 	for (double end = seconds_now() + PATIENCE; seconds_now() < end; usleep(20000)) {
 		long now = shield_stat(name);
@@ -120,6 +120,11 @@ bool shield_stat_grows(const char *name, long amount)
 		seen = now;
 	}
 	return false;
+}
+
+bool shield_stat_grows(const char *name, long amount)
+{
+	return shield_stat_reaches(name, shield_stat(name) + amount);
 }
 
 bool shield_stat_rests(const char *name)

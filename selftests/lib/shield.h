@@ -33,7 +33,9 @@ bool shield_balanced(void);
 /* Requests to map ahead that have had no outcome yet. */
 long shield_requests_open(void);
 
-/* Returns whether the counter grew by @amount, however slowly, without a long standstill. */
+/* Returns whether the counter got there, however slowly, without a long standstill. */
+bool shield_stat_reaches(const char *name, long wanted);
+/* The same from where it is now, so only for an event that keeps happening. */
 bool shield_stat_grows(const char *name, long amount);
 /* Returns whether it stood still for a quarter of a second. */
 bool shield_stat_rests(const char *name);
