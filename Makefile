@@ -38,6 +38,9 @@ quick-test: ## Run the tests that need no guest, in under a minute
 test: ## Run what CI runs, in guests
 	@scripts/suite ci
 
+test-debug: ## Run the kselftests under lockdep, KASAN and kmemleak
+	@scripts/suite debug
+
 test-all: ## Run every test on every kernel
 	@scripts/suite all
 
@@ -65,7 +68,7 @@ reference-kernel: ## Package KSRC= with CONFIG=, "none" selectable, in O=
 rfc: ## Write the RFC series to O= (default: build/rfc); RESULTS= names ab folders
 	@scripts/make-rfc --output "$(or $(O),build/rfc)" $(RESULTS)
 
-demo quick-test test test-all soak mutants bench figures lint rfc: need-python
+demo quick-test test test-debug test-all soak mutants bench figures lint rfc: need-python
 
 need-python:
 	@$(need) python
@@ -76,5 +79,5 @@ clean: ## Remove what was built in the checkout
 help: ## List the targets
 	@sed -n 's/^\([a-z][a-z -]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
 
-.PHONY: all tools selftests demo quick-test test test-all soak mutants bench figures lint \
-	deb rpm reference-kernel rfc need-python clean help
+.PHONY: all tools selftests demo quick-test test test-debug test-all soak mutants bench figures \
+	lint deb rpm reference-kernel rfc need-python clean help

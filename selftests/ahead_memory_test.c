@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Memory that mapping ahead must leave alone, and memory that it must account
- * for. This needs the options of 7.0-debug, and changes settings for good.
+ * for. This changes settings for good, and one test needs the kernel 7.0-debug.
  */
 #include <err.h>
 #include <fcntl.h>

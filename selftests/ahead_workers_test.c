@@ -2,7 +2,7 @@
 /*
  * The workers' bounds, and each thing that can happen between a request and its
  * end. A real-time caller keeps the worker of its CPU waiting meanwhile. This
- * needs the options of 7.0-debug, and two CPUs.
+ * needs two CPUs, and two of its tests need the kernel 7.0-debug.
  */
 #include <err.h>
 #include <glob.h>

@@ -38,3 +38,4 @@ jobs:
             rm -rf "$PREEMPT_SHIELD_CACHE"/work/linux-*
           done
       - run: .ci/run
+      - run: make test-debug

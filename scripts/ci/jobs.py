@@ -30,6 +30,12 @@ STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
               "rcupdate.rcu_exp_cpu_stall_timeout=200")
 # Under plain emulation, a slow or busy host hides the regression.
 ALL_BUT_REGRESSION = "$(filter-out regression,$(usual_tests))"
+# These need its RAM disk, its failing allocations, and its slow workers.
+NOT_THE_DEBUG_KERNEL = {
+    "KSELFTEST_AHEAD_MEMORY_TEST_ARGS": "-T swapped_pages_stay_in_swap",
+    "KSELFTEST_AHEAD_WORKERS_TEST_ARGS":
+        "-T failed_allocation_drops_a_request "
+        "-T worker_never_tears_down_a_process"}
 
 # The tests that are known to skip.
 FEW_CPUS = "grace_gives_back_what_lazy_loses"
@@ -146,18 +152,10 @@ ab run --preset smoke --arms lazy,eager,grace /tmp/ab
 echo '1 passed, 0 failed, 0 skipped'
 """
 
-# These run side by side, the longest first. None may need an idle host.
+# The longest first.
 CI = {
     "operator": Job("the operator's page, on x86-64 with systemd",
                     readme.operator),
-    "7.0-debug": _in_guest(
-        "the kselftests under lockdep, KASAN and kmemleak",
-        Guest(KERNELS["7.0-debug"]),
-        kselftests("members modes stress failslab lockdown")),
-    "hazards": _in_guest(
-        "the hazards of mapping ahead, under the same checkers",
-        Guest(KERNELS["7.0-debug"]),
-        kselftests("ahead_memory ahead_workers ahead_stress")),
     "7.0-tools": _in_guest(
         "shieldctl, ab and the released names", Guest(KERNELS["7.0"]),
         pytests("shieldctl", "doctor", "ab", "released_names")),
@@ -179,6 +177,10 @@ CI = {
         FEW_CPUS, ONE_PREEMPTION_MODE),
     "7.0": _in_guest("the kselftests on x86-64", Guest(KERNELS["7.0"]),
                      kselftests(ALL_BUT_REGRESSION), FEW_CPUS),
+    "stock-hazards": _in_guest(
+        "the hazards of mapping ahead, on Debian's x86-64 kernel",
+        Guest(KERNELS["stock"], env=NOT_THE_DEBUG_KERNEL),
+        kselftests("ahead_memory ahead_workers")),
     "host": Job("every test that needs no guest", _host),
     "watching": _in_guest("what profile and trial see on x86-64",
                           Guest(KERNELS["7.0"]), pytests("watching")),
@@ -195,8 +197,26 @@ CI = {
                       testbed_check.spin_share),
 }
 
+# With these and their kernel's build, CI would outlast its time limits.
+DEBUG = {
+    "7.0-debug": _in_guest(
+        "the kselftests under lockdep, KASAN and kmemleak",
+        Guest(KERNELS["7.0-debug"]),
+        kselftests("members modes stress failslab lockdown")),
+    "hazards": _in_guest(
+        "the hazards of mapping ahead, under the same checkers",
+        Guest(KERNELS["7.0-debug"]),
+        kselftests("ahead_memory ahead_workers ahead_stress")),
+    "debug-interface": _in_guest(
+        "the files and the tracepoints under lockdep, KASAN and kmemleak",
+        Guest(KERNELS["7.0-debug"]), kselftests("interface model trace")),
+}
+
+# None of these may need an idle host.
+SIDE_BY_SIDE = {**CI, **DEBUG}
+
 ALL = {
-    **CI,
+    **SIDE_BY_SIDE,
     "2-cpus": _in_guest(
         "the regression and the fix against PREEMPT_NONE, simulated",
         Guest(KERNELS["7.0-arm64"], lockstep=Model()),
@@ -208,9 +228,6 @@ ALL = {
         "the same on Debian's arm64 kernel, with the stand-in harness",
         Guest(KERNELS["stock-arm64"]),
         kselftests("regression", stand_in=True)),
-    "debug-interface": _in_guest(
-        "the files and the tracepoints under lockdep, KASAN and kmemleak",
-        Guest(KERNELS["7.0-debug"]), kselftests("interface model trace")),
     "debug-regression": _in_guest(
         "the regression and the fix under lockdep and KASAN",
         Guest(KERNELS["7.0-debug"]), kselftests("regression"), SLOW_FAULTS),

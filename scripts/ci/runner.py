@@ -63,7 +63,7 @@ def _side_by_side(names: Sequence[str], at_once: int) -> dict[str, Score]:
 
 
 def run_all(names: Sequence[str]) -> dict[str, Score]:
-    robust = [name for name in names if name in jobs.CI]
+    robust = [name for name in names if name in jobs.SIDE_BY_SIDE]
     at_once = min(len(robust), len(os.sched_getaffinity(0)),
                   machine.meminfo_kb("MemTotal") // JOB_KB)
     found = {}
