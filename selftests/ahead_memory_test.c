@@ -95,10 +95,13 @@ TEST_F_TIMEOUT(member, real_time_member_is_left_alone, SLOW)
 	expect_left_alone(_metadata, self->segment.base);
 }
 
-/* Fault at rising addresses, however much each fault maps. */
+/*
+ * Fault at rising addresses, however much each fault maps. Where an older object
+ * had the same address, some 30 faults pass before the first window.
+ */
 static void sweep_with_a_fault_at_each_step(char *base)
 {
-	for (size_t at = HUGE_PAGE / 2; at < HUGE_PAGE; at += STEP) {
+	for (size_t at = 0; at < HUGE_PAGE; at += STEP / 2) {
 		madvise(base, HUGE_PAGE, MADV_DONTNEED);
 		sweep_slowly(base + at, 1, STEP);
 	}
