@@ -30,8 +30,9 @@ STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
               "rcupdate.rcu_exp_cpu_stall_timeout=200")
 # Under plain emulation, a slow or busy host hides the regression.
 ALL_BUT_REGRESSION = "$(filter-out regression,$(usual_tests))"
-# These need its RAM disk, its failing allocations, and its slow workers.
-NOT_THE_DEBUG_KERNEL = {
+# -T leaves a test out. These three need the debug kernel: its RAM disk, its
+# failing allocations, and its slow workers.
+WITHOUT_DEBUG_TESTS = {
     "KSELFTEST_AHEAD_MEMORY_TEST_ARGS": "-T swapped_pages_stay_in_swap",
     "KSELFTEST_AHEAD_WORKERS_TEST_ARGS":
         "-T failed_allocation_drops_a_request "
@@ -179,7 +180,7 @@ CI = {
                      kselftests(ALL_BUT_REGRESSION), FEW_CPUS),
     "stock-hazards": _in_guest(
         "the hazards of mapping ahead, on Debian's x86-64 kernel",
-        Guest(KERNELS["stock"], env=NOT_THE_DEBUG_KERNEL),
+        Guest(KERNELS["stock"], env=WITHOUT_DEBUG_TESTS),
         kselftests("ahead_memory ahead_workers")),
     "host": Job("every test that needs no guest", _host),
     "watching": _in_guest("what profile and trial see on x86-64",
