@@ -13,13 +13,16 @@
  *  - Time. It pays for each window out of a credit, which earns a sixteenth of its
  *    own CPU time, and gets back what the window has saved it.
  *
- * Within those bounds, a site and a process both rest when their windows do not
- * pay. A ring's pay only over many laps, so they are excused, up to ahead_kb in
- * a process's life.
+ * Within those bounds, a process rests when its windows do not pay. One that pays
+ * adds a point to its trust, and one that does not takes one. From the second
+ * point below zero, each such window begins a rest that is twice as long as the
+ * last. A ring's windows pay only over many laps, so they are excused, up to
+ * ahead_kb in a process's life.
  *
  * An account is its process's until that dies. If there is none free, the process
  * gets nothing.
  */
+#include <linux/jiffies.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
@@ -48,6 +51,9 @@
  */
 #define BLOCKS_PER_USE	4
 #define PAGES_PER_USE	20
+#define MOST_TRUST	10
+/* A rest is this long for each power of two below zero: 40 ms to 10 s. */
+#define REST_UNIT_MS	10
 /* A window below this is not worth waking a worker for. */
 #define SHORTEST	(2 * PS_BLOCK_SIZE)
 
@@ -56,7 +62,7 @@
 #define NR_LOANS	4
 
 struct ps_loan {
-	const struct ps_trust *ordered_by;	/* NULL: no order is open */
+	const struct ps_site *ordered_by;	/* NULL: no order is open */
 	struct ps_window window;		/* as far as it was served */
 	unsigned int pages;			/* mapped in it */
 	unsigned int cost_ns;			/* of those */
@@ -70,7 +76,8 @@ struct ps_account {
 	long credit_ns;
 	long unused;		/* pages, with those of the loans */
 	long excused;		/* pages */
-	struct ps_trust trust;
+	int trust;
+	unsigned long rest_ends;	/* in jiffies */
 	unsigned int oldest_loan;
 	struct ps_loan loans[NR_LOANS];
 };
@@ -160,8 +167,7 @@ static bool is_excused(const struct ps_account *account, const struct ps_window 
 
 static bool must_rest(const struct ps_account *account, const struct ps_window *window)
 {
-	return (ps_trust_rests(window->site) || ps_trust_rests(&account->trust)) &&
-	       !is_excused(account, window);
+	return time_before(jiffies, account->rest_ends) && !is_excused(account, window);
 }
 
 /* Returns the loan that a new window is to replace, or NULL if it is not wanted. */
@@ -170,7 +176,7 @@ static struct ps_loan *choose_loan(struct ps_account *account, const struct ps_w
 	struct ps_loan *loan, *last = NULL;
 
 	for (loan = account->loans; loan < account->loans + NR_LOANS; loan++) {
-		const struct ps_trust *ordered_by = READ_ONCE(loan->ordered_by);
+		const struct ps_site *ordered_by = READ_ONCE(loan->ordered_by);
 
 		if (ordered_by == window->site)
 			return NULL;
@@ -278,6 +284,14 @@ static long count_used(const struct ps_loan *loan, struct mm_struct *mm)
 	return clamp(loan->pages - unused, 0, used);
 }
 
+static void learn(struct ps_account *account, bool paid)
+{
+	account->trust = clamp(account->trust + (paid ? 1 : -1), -MOST_TRUST, MOST_TRUST);
+	account->rest_ends = jiffies;
+	if (!paid && account->trust < -1)
+		account->rest_ends += msecs_to_jiffies(REST_UNIT_MS << -account->trust);
+}
+
 static void settle(struct ps_account *account, const struct ps_loan *loan, struct mm_struct *mm)
 {
 	const struct ps_window *window = &loan->window;
@@ -299,8 +313,7 @@ static void settle(struct ps_account *account, const struct ps_loan *loan, struc
 		if (loan->pages)
 			return;
 	}
-	ps_trust_learn(window->site, paid);
-	ps_trust_learn(&account->trust, paid);
+	learn(account, paid);
 }
 
 static void begin_order(struct ps_order *order, struct task_struct *task)

@@ -45,7 +45,6 @@ struct ps_site {
 	u64 reach;		/* the end of the front's window: faults resume there */
 	u64 lap_end;		/* the reach when a sweep last jumped back */
 	int around;		/* above 0: its faults map whole blocks, as most reads do */
-	struct ps_trust trust;
 };
 
 static struct ps_site sites[1 << SET_BITS][SITES_PER_SET];
@@ -90,10 +89,21 @@ static struct ps_site *find_site(u64 key, u64 offset)
 	WRITE_ONCE(oldest->key, key);
 	WRITE_ONCE(oldest->lap_end, 0);
 	WRITE_ONCE(oldest->around, 0);
-	WRITE_ONCE(oldest->trust.points, 0);
-	WRITE_ONCE(oldest->trust.rest_ends, 0);
 	start_afresh(oldest, offset);
 	return oldest;
+}
+
+static void note_jump(struct ps_site *site, u64 offset, u64 reach)
+{
+	unsigned int score = READ_ONCE(site->score);
+
+	if (score < SWEEP_SCORE) {
+		start_afresh(site, offset);
+		return;
+	}
+	if (offset < READ_ONCE(site->front))
+		WRITE_ONCE(site->lap_end, reach);
+	WRITE_ONCE(site->score, score / 2);
 }
 
 /* Returns the new score, or 0 if this fault is no part of a sweep. */
@@ -108,13 +118,7 @@ static unsigned int score_fault(struct ps_site *site, u64 offset)
 	} else if (offset <= front && front - offset <= NEAR && score) {
 		score -= offset < front;
 	} else {
-		if (score < SWEEP_SCORE) {
-			start_afresh(site, offset);
-			return 0;
-		}
-		if (offset < front)
-			WRITE_ONCE(site->lap_end, reach);
-		WRITE_ONCE(site->score, score / 2);
+		note_jump(site, offset, reach);
 		return 0;
 	}
 	WRITE_ONCE(site->score, score);
@@ -169,7 +173,7 @@ bool ps_sweeps_fault(struct vm_area_struct *vma, unsigned long ip, unsigned long
 	if (score < SWEEP_SCORE)
 		return false;
 
-	window->site = &site->trust;
+	window->site = site;
 	window->start = PAGE_ALIGN_DOWN(address);
 	window->end = min(ALIGN(address + 1, LONGEST), vma->vm_end);
 	window->is_ring = is_ring(site, offset);

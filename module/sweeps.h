@@ -4,11 +4,9 @@
 
 #include <linux/mm.h>
 
-#include "trust.h"
-
 /* Addresses in one process, from a fault in a sweep onwards. */
 struct ps_window {
-	struct ps_trust *site;	/* names the sweep, and learns what came of the window */
+	const struct ps_site *site;	/* only ever compared */
 	unsigned long start;
 	unsigned long end;
 	bool is_ring;
