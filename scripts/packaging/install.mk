@@ -43,13 +43,13 @@ install-libexec: tools | check-install
 install-files: tools | check-install
 	install -D -t "$(dest)/bin" $(PS_BUILD)/bin/shieldctl $(PS_BUILD)/bin/clocksweep
 	$(RM) -r "$(python_dir)"
-	install -D -t "$(python_dir)" scripts/ab
+	install -D -t "$(python_dir)" scripts/shield-ab
 	for file in $(ab_files); do \
 		install -m 644 -D userspace/shield-ab/$$file "$(python_dir)/shield_ab/$$file" || exit; \
 	done
 	install -m 644 -t "$(python_dir)/shield_ab" VERSION module/settings.h \
 		userspace/spin_functions.h userspace/shieldctl/lib/postgresql_versions.h
-	ln -sf ../lib/preempt_shield/ab "$(dest)/bin/shield-ab"
+	ln -sf ../lib/preempt_shield/shield-ab "$(dest)/bin/shield-ab"
 	install -m 644 -D userspace/shieldctl/completion.bash "$(completion)"
 	install -m 644 -D -t "$(units_dir)" $(units:%=scripts/packaging/%)
 	$(RM) -r "$(doc_dir)"

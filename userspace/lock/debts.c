@@ -103,7 +103,7 @@ void debts_note_everything(void)
 
 	if (!debts)
 		err(1, "cannot write " DEBTS);
-	/* An older module lacks some of the settings. */
+	/* This is how reload begins, so the module may lack a setting. */
 	for (const struct ps_setting *setting = settings; setting->name; setting++)
 		print_lines(debts, PARAMETERS, setting->name);
 	print_lines(debts, PARAMETERS, "mode");

@@ -61,6 +61,12 @@ static bool wait_for_lock(int seconds)
 	return true;
 }
 
+void lock_name_borrower(pid_t pid, const char *name)
+{
+	if (ours && dprintf(fd, "%d %llu %s\n", pid, process_birth(pid), name) < 0)
+		err(1, "cannot write " LOCK_FILE);
+}
+
 bool lock_take(const char *name, int seconds)
 {
 	if (ours)
@@ -76,9 +82,10 @@ bool lock_take(const char *name, int seconds)
 		return false;
 
 	ours = true;
-	if (ftruncate(fd, 0) ||
-	    (name && dprintf(fd, "%d %llu %s\n", getpid(), process_birth(getpid()), name) < 0))
+	if (ftruncate(fd, 0))
 		err(1, "cannot write " LOCK_FILE);
+	if (name)
+		lock_name_borrower(getpid(), name);
 	if (debts_pay())
 		warnx("put back the members and settings that a killed command had left changed");
 	return true;

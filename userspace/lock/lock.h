@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The one lock for all that changes the module's state. shieldctl and the
- * selftests are built with it, and shield-ab has its twin, module_lock.py.
+ * selftests are built with it, and shield-ab runs under "shieldctl lend".
  *
  * A borrower, such as a trial, holds it for long, and has to put back what it
  * changes: see debts.h. Any other command holds it for a moment. It is held
@@ -27,6 +27,8 @@ struct borrower {
  * lock is ours. Only root can take it.
  */
 bool lock_take(const char *name, int seconds);
+/* Say that we hold it for another process, which is the borrower. */
+void lock_name_borrower(pid_t pid, const char *name);
 /* Release it early, for our forks too. */
 void lock_release(void);
 /* Whether we hold it. */

@@ -16,11 +16,9 @@ COMMAND = "command"
 LONG_SLICE_US = 100_000
 
 SKIP_FAULT = "LAZY_SKIP_FAULT"
-SKIP_ALL = "LAZY_SKIP_ALL"
 LAZY_IPI = "LAZY_IPI"
 # Scheduler features that only a patched kernel has, and the patch for each.
-PATCHED_FEATURES = {SKIP_FAULT: "the RFC patch", LAZY_IPI: "lazy-ipi.patch",
-                    SKIP_ALL: "fault-exit-unbounded.patch"}
+PATCHED_FEATURES = {SKIP_FAULT: "the RFC patch", LAZY_IPI: "lazy-ipi.patch"}
 
 
 class Pages(enum.Enum):
@@ -148,10 +146,6 @@ ARMS = {arm.name: arm for arm in (
     Arm("rfc", "the RFC patch", features=(SKIP_FAULT,)),
     Arm("ipi", "the RFC's rival: an IPI for lazy requests",
         features=(LAZY_IPI,)),
-    Arm("rfc-ipi", "the RFC patch and that IPI",
-        features=(SKIP_FAULT, LAZY_IPI)),
-    Arm("rfc-unbounded", "the RFC patch, for any number of faults",
-        features=(SKIP_FAULT, SKIP_ALL)),
 )}
 
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -19,6 +20,14 @@ def project_file(path: str) -> Path:
     here = Path(__file__).resolve().parent
     installed = here / Path(path).name
     return installed if installed.exists() else here.parents[1] / path
+
+
+def project_program(name: str) -> str | None:
+    """Find one on PATH, built in the checkout, or installed along with us."""
+    here = Path(__file__).resolve().parent
+    return shutil.which(name, path=os.pathsep.join([
+        *os.get_exec_path(), str(here.parents[1] / "build/bin"),
+        str(here.parent.parent.parent / "bin")]))
 
 
 VERSION = project_file("VERSION").read_text().strip()

@@ -3,7 +3,7 @@
 
 Each change is first written to a journal in /run, which a reboot clears along
 with the settings. The next run undoes what it finds there. Changes to the
-module are debts instead, which any command pays: see module_lock.
+module are not in it: shieldctl undoes those, as loan.py has it do.
 """
 
 from __future__ import annotations
@@ -16,27 +16,20 @@ import time
 from pathlib import Path
 from typing import Iterator, Literal, NamedTuple
 
-from . import machine, module_lock
+from . import loan, machine
 from .cli import Failure
 
 STATE = Path("/run/preempt_shield-ab")
 JOURNAL = STATE / "journal.json"
 EMPTYING_SECONDS = 120
 
-Action = Literal["write", "remove", "kill", "pay"]
-
-_held = False
+Action = Literal["write", "remove", "kill"]
 
 
 class Undo(NamedTuple):
     action: Action
     path: str
     value: str
-
-
-def held() -> bool:
-    """Return whether this process is inside exclusive()."""
-    return _held
 
 
 def _entries() -> list[Undo]:
@@ -51,7 +44,7 @@ def _save(entries: list[Undo]) -> None:
 
 
 def will_undo(action: Action, path: Path, value: str = "") -> None:
-    """Promise to write to a file, remove a folder, kill a cgroup or pay."""
+    """Promise to write to a file, remove a folder or kill a cgroup."""
     _save([*_entries(), Undo(action, str(path), value)])
 
 
@@ -60,8 +53,7 @@ def put(path: Path, value: str, undo: str | None = None) -> None:
     if old == value:
         return
     if path.parent == machine.SHIELD:
-        module_lock.note_debt(path.name, old)
-        will_undo("pay", module_lock.DEBTS)
+        loan.owe(path.name, old)
     else:
         will_undo("write", path, old)
     with open(path, "r+b", buffering=0) as file:
@@ -89,8 +81,6 @@ def _undo(action: Action, path: Path, value: str) -> None:
         path.write_text(value)
     elif action == "remove":
         shutil.rmtree(path)
-    elif action == "pay":
-        module_lock.pay_debts()
     else:
         (path / "cgroup.kill").write_text("1")
         deadline = time.monotonic() + EMPTYING_SECONDS
@@ -120,21 +110,22 @@ def restore(keep: int = 0) -> None:
 
 @contextlib.contextmanager
 def scope() -> Iterator[None]:
-    """Undo, at the end of a with block, the changes made inside it."""
+    """After a with block, undo its changes, and any to the module."""
     keep = len(_entries())
     try:
         yield
     finally:
-        restore(keep)
+        try:
+            loan.repay()
+        finally:
+            restore(keep)
 
 
 @contextlib.contextmanager
 def exclusive() -> Iterator[None]:
     """Be the only run on this machine, and clean up after a killed one."""
-    global _held
-    with module_lock.borrowed():
+    with loan.borrowed():
         STATE.mkdir(mode=0o700, exist_ok=True)
-        _held = True
         restore()
         with scope():
             yield

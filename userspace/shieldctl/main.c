@@ -121,6 +121,11 @@ static const struct command {
 		.min_args = 1, .max_args = 1,
 		.synopsis = "start | parent | slice | stop",
 		.about = "What an enabled unit calls",
+	}, {
+		"lend", cmd_lend,
+		.min_args = 1, .max_args = 1,
+		.synopsis = "NAME",
+		.about = "What shield-ab calls to borrow the module",
 	},
 	{}
 };

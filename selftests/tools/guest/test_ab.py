@@ -27,16 +27,16 @@ def records(folder):
 def test_postgresql_killed_and_resumed(run, shield, spawn, until,
                                        open_folder):
     before, folder = machine_state(), open_folder / "results"
-    child = spawn("ab", "run", "--preset", "smoke", "--scale", 1, "--rounds",
-                  1, "--duration", 2, "--arms", "lazy,none,huge-grace",
-                  "--hrtick", "on", folder)
+    child = spawn("shield-ab", "run", "--preset", "smoke", "--scale", 1,
+                  "--rounds", 1, "--duration", 2, "--hrtick", "off",
+                  "--arms", "lazy,full,huge-grace", folder)
     until(lambda: len(list(folder.glob("runs/*/pgbench.log"))) == 2)
     child.kill()
     child.wait()
     finished = records(folder)
     assert len(finished) == 1 and machine_state() != before
 
-    report = json.loads(run("ab", "run", "--json", folder).stdout)
+    report = json.loads(run("shield-ab", "run", "--json", folder).stdout)
     assert finished.items() < records(folder).items()
     assert [r["valid"] for r in report["runs"]] == [True] * 3
     assert set(report["metrics"]) >= {"tps", "backoff_sleeps", "latency_ms"}
@@ -45,7 +45,7 @@ def test_postgresql_killed_and_resumed(run, shield, spawn, until,
     assert machine_state() == before
     run("pgrep", "-r", "R,S,D", "postgres|pgbench", status=1)
 
-    assert "--scale 1" in run("ab", "run", "--scale", 2, folder,
+    assert "--scale 1" in run("shield-ab", "run", "--scale", 2, folder,
                               status=1).stderr
 
 
@@ -54,10 +54,10 @@ def test_only_the_newer_arms_map_ahead(run, shield, tmp_path):
     (shield / "ahead_kb").write_text("4")
     before = machine_state(), around.read_text()
     report = json.loads(run(
-        "ab", "run", "--workload", "clocksweep", "--duration", 1, "--rounds",
-        1, "--arms", "grace,shield,tuned,around", "--ahead-kb", 0, "--json",
+        "shield-ab", "run", "--workload", "clocksweep", "--duration", 1,
+        "--rounds", 1, "--arms", "grace,shield,tuned,around", "--ahead-kb", 0,
         "--sweep-options=--backends 1 --client-cpus 0 --backend-cpus 1",
-        tmp_path).stdout)
+        "--json", tmp_path).stdout)
     asked = {one["arm"]: one["shield"]["ahead_requests"]
              for one in report["runs"]}
     assert asked.pop("shield") and set(asked.values()) == {0}
@@ -73,10 +73,10 @@ def test_the_arm_shield_maps_pages(run, shield, tmp_path):
     # The pool has no holes, and each new process starts with a fresh account.
     (shield / "ahead_kb").write_text("0")
     report = json.loads(run(
-        "ab", "run", "--workload", "command", "--arms", "shield", "--rounds",
-        1, "--timeout", 120, "--server", "while clocksweep --duration 2 "
-        "--stride 4096 --buffers 4096 --backends 1 --client-cpus 0 "
-        "--backend-cpus 1; do :; done", "--load",
+        "shield-ab", "run", "--workload", "command", "--arms", "shield",
+        "--rounds", 1, "--timeout", 120, "--server", "while clocksweep "
+        "--duration 2 --stride 4096 --buffers 4096 --backends 1 "
+        "--client-cpus 0 --backend-cpus 1; do :; done", "--load",
         f"until grep -E '^ahead_pages [0-9]{{4,}}' {shield}/stats; "
         "do sleep 0.2; done", "--metric", r"\d+", "--json", tmp_path).stdout)
     assert report["shield"]["shield"]["ahead_pages"] >= 1000
@@ -86,12 +86,13 @@ def test_the_arm_shield_maps_pages(run, shield, tmp_path):
 def test_interrupt_restores_at_once(run, shield, spawn, until, tmp_path,
                                     signo):
     before = machine_state()
-    options = ["ab", "run", "--workload", "clocksweep", "--arms", "huge-grace"]
+    options = ["shield-ab", "run", "--workload", "clocksweep",
+               "--arms", "huge-grace"]
     child = spawn(*options, tmp_path / "one",
                   preexec_fn=lambda: signal.signal(signo, signal.SIG_DFL))
     until(lambda: list(tmp_path.glob("one/runs/*/clocksweep.json")))
-    assert "another shield-ab run" in run(*options, tmp_path / "two",
-                                          status=1).stderr
+    assert f"shield-ab run (pid {child.pid})" in run(
+        *options, tmp_path / "two", status=1).stderr
     child.send_signal(signo)
     assert child.wait() == 1
     assert machine_state() == before
@@ -108,7 +109,7 @@ def overcommit():
 
 def test_arms_that_cannot_be_given_are_reported(run, overcommit, tmp_path):
     # The pool is sparse and larger than memory: only small pages can back it.
-    text = run("ab", "run", "--workload", "clocksweep", "--duration", 1,
+    text = run("shield-ab", "run", "--workload", "clocksweep", "--duration", 1,
                "--rounds", 1, "--arms", "lazy,grace,huge-2m,huge-1g,rfc",
                "--sweep-options=--stride 8388608", tmp_path).stdout
     for need in ("insmod", "hugepagesz=2M", "hugepagesz=1G", "RFC patch"):
@@ -117,7 +118,7 @@ def test_arms_that_cannot_be_given_are_reported(run, overcommit, tmp_path):
 
 def test_checks_come_before_any_long_step(run, tmp_path):
     (tmp_path / "precious").touch()
-    said = run("ab", "run", tmp_path, status=1).stderr
+    said = run("shield-ab", "run", tmp_path, status=1).stderr
     for problem in ("other files", "of memory", "of disk", "cannot enter"):
         assert problem in said
     assert os.listdir(tmp_path) == ["precious"]

@@ -15,9 +15,9 @@ def cgroups():
 
 
 def command(folder, server, load, *options, ready="true", rounds=1):
-    return ["ab", "run", "--workload", "command", "--arms", "lazy", "--rounds",
-            rounds, "--server", server, "--ready", ready, "--load", load,
-            "--metric", r"^n (\d+)", *options, folder]
+    return ["shield-ab", "run", "--workload", "command", "--arms", "lazy",
+            "--rounds", rounds, "--server", server, "--ready", ready,
+            "--load", load, "--metric", r"^n (\d+)", *options, folder]
 
 
 def reasons(folder):
@@ -147,7 +147,7 @@ def test_a_window_of_transactions_beside_autovacuum(run, open_folder):
              "autovacuum_analyze_threshold=0 log_autovacuum_min_duration=0 "
              "autovacuum_analyze_scale_factor=0")
     report = json.loads(run(
-        "ab", "run", "--preset", "smoke", "--scale", 1, "--rounds", 1,
+        "shield-ab", "run", "--preset", "smoke", "--scale", 1, "--rounds", 1,
         "--arms", "lazy", "--transactions", 20, "--clients", 2,
         "--pg-settings", eager, "--json", open_folder).stdout)
     record, = report["runs"]

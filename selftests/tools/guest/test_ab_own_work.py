@@ -26,7 +26,7 @@ SELECT 1 / (inet_server_addr() = '127.0.0.1'
 @pytest.fixture
 def command(run, tmp_path):
     def command(server, load, *options, metric=r"score \{(\S+)\}", status=0):
-        return run("ab", "run", "--workload", "command", "--rounds", 1,
+        return run("shield-ab", "run", "--workload", "command", "--rounds", 1,
                    "--server", server, "--load", load, "--metric", metric,
                    *options, tmp_path / "results", status=status)
     return command
@@ -35,14 +35,14 @@ def command(run, tmp_path):
 def test_own_script_on_awss_setup(run, open_folder):
     script, folder = open_folder / "my@2 script.sql", open_folder / "results"
     script.write_text(SCRIPT, encoding="utf-8-sig", newline="\r\n")
-    report = json.loads(run("ab", "run", "--preset", "aws", *SMALL, "--script",
-                            script, "--json", folder).stdout)
+    report = json.loads(run("shield-ab", "run", "--preset", "aws", *SMALL,
+                            "--script", script, "--json", folder).stdout)
     assert report["runs"][0]["metrics"]["failed"] == 0
     assert "[madvise]" in Path(
         "/sys/kernel/mm/transparent_hugepage/enabled").read_text()
 
     script.write_text("SELECT 2")
-    assert "has changed" in run("ab", "run", "--rounds", 2, folder,
+    assert "has changed" in run("shield-ab", "run", "--rounds", 2, folder,
                                 status=1).stderr
 
 
@@ -71,7 +71,7 @@ def test_a_doubtful_run_is_not_scored(command, server, load, cause):
 
 def test_the_documented_example(run, top, tmp_path):
     manual = (top / "Documentation/ab.rst").read_text()
-    example = manual[manual.index("ab run --workload command"):]
+    example = manual[manual.index("shield-ab run --workload command"):]
     example = example[:example.index("/data/nginx")]
     report = json.loads(run(
         "sh", "-c", example.replace("-t 48 -c 1024", "-t 1 -c 4") +
@@ -80,18 +80,20 @@ def test_the_documented_example(run, top, tmp_path):
 
 
 def test_a_folder_that_is_being_loaded(run, spawn, until, open_folder):
-    loading = spawn("ab", "run", "--prepare", *SMALL, open_folder / "one")
+    loading = spawn("shield-ab", "run", "--prepare", *SMALL,
+                    open_folder / "one")
     until(lambda: list(open_folder.glob("one/ab-clusters/*/*/partial")))
     loading.send_signal(signal.SIGSTOP)  # or it might finish too soon
     for words in (["one"], ["two", "--data", open_folder / "one"]):
         assert "another shield-ab run" in run(
-            "ab", "run", *SMALL, *words, cwd=open_folder, status=1).stderr
+            "shield-ab", "run", *SMALL, *words, cwd=open_folder,
+            status=1).stderr
     assert loading.poll() is None
 
 
 def test_arms_count_from_before_the_loading(run, shield, spawn, until,
                                             open_folder):
-    argv = ("ab", "run", *SMALL, "--arms", "lazy,shield", open_folder)
+    argv = ("shield-ab", "run", *SMALL, "--arms", "lazy,shield", open_folder)
     loading = spawn(*argv)
     until(lambda: list(open_folder.glob("ab-clusters/*/*/partial")))
     loading.terminate()
@@ -116,7 +118,7 @@ def test_perf_is_tried_before_the_first_run(run, tmp_path, monkeypatch):
     (tmp_path / "perf").write_text("#!/bin/sh\necho no such event >&2; false")
     (tmp_path / "perf").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    said = run("ab", "run", "--perf", *SMALL, tmp_path / "results",
+    said = run("shield-ab", "run", "--perf", *SMALL, tmp_path / "results",
                status=1).stderr
     assert "will not be counted" in said
     assert "--perf cannot work: no such event" in said

@@ -40,8 +40,8 @@ def test_shieldctl(run, ctl, shield, released):
 
 
 def test_stored_runs(run, shield, tmp_path, released):
-    run("ab", "run", "--workload", "clocksweep", "--arms", "grace", "--rounds",
-        1, "--duration", 1, tmp_path)
+    run("shield-ab", "run", "--workload", "clocksweep", "--arms", "grace",
+        "--rounds", 1, "--duration", 1, tmp_path)
     record = json.loads((tmp_path / "runs/001-grace/run.json").read_text())
     released.check("run.json keys", record)
     released.check("run.json metrics", record["metrics"])

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The runbook's steps from the first check on, as the page has them."""
 
-import os
 import re
 import tarfile
 from pathlib import Path
@@ -18,9 +17,7 @@ def scaled_down(command, data):
     return f"{command} {SMALL}" if " run " in command else command
 
 
-def test_the_steps_in_their_order(run, top, shield, open_folder, monkeypatch):
-    (open_folder / "shield-ab").symlink_to(top / "scripts/ab")
-    monkeypatch.setenv("PATH", str(open_folder), prepend=os.pathsep)
+def test_the_steps_in_their_order(run, top, shield, open_folder):
     page = (top / PAGE).read_text()
     steps = page[page.index("3. A check"):page.index("What we predict")]
     dry, *others = re.findall(r"^  # (.*)", steps, re.M)

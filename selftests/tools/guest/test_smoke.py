@@ -4,15 +4,14 @@ from pathlib import Path
 
 
 def test_every_arm_and_a_profile(run, shield, open_folder):
-    smoke = ["ab", "run", "--preset", "smoke", "--rounds", 1, "--json",
+    smoke = ["shield-ab", "run", "--preset", "smoke", "--rounds", 1, "--json",
              "--data", open_folder]
     report = json.loads(run(
         *smoke, "--other-bin", "/usr/lib/postgresql/17/bin",
         "--preload", "/usr/lib/x86_64-linux-gnu/libm.so.6",
         open_folder / "all").stdout)
-    assert list(report["unavailable"]) == ["rfc", "ipi", "rfc-ipi",
-                                           "rfc-unbounded"]
-    assert len(report["metrics"]["tps"]) == 25
+    assert list(report["unavailable"]) == ["none", "rfc", "ipi"]
+    assert len(report["metrics"]["tps"]) == 24
 
     report = json.loads(run(*smoke, "--arms", "lazy", "--perf",
                             open_folder / "profiled").stdout)

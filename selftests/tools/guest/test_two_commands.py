@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-AB = ("ab", "run", "--workload", "clocksweep", "--rounds", 1)
+AB = ("shield-ab", "run", "--workload", "clocksweep", "--rounds", 1)
 PUT_BACK = "put back the members and settings"
 # A namespace's first process goes on exiting until the second is reaped.
 SLOW_EXIT = """
@@ -87,17 +87,22 @@ def test_during_a_trial(run, ctl, pids, sleeper, spawn, start_trial, tmp_path):
     assert pids() == {target, server.pid, child}
 
 
-def test_during_ab(run, shield, state, sleeper, start_ab):
+@pytest.mark.parametrize("lender_survives", [True, False])
+def test_during_ab(run, shield, state, sleeper, start_ab, all_ended,
+                   lender_survives):
     before, ab = state(), start_ab("grace")
     during = state()
     for words in (["trial", "--pid", sleeper()], ["mode", "eager"]):
-        assert f"ab run (pid {ab.pid})" in run("shieldctl", *words,
-                                               status=1).stderr
+        assert f"shield-ab run (pid {ab.pid})" in run(
+            "shieldctl", *words, status=1).stderr
     assert state() == during
 
-    ab.kill()
-    ab.wait()
-    assert PUT_BACK in run("shieldctl", "mode", "grace").stderr
+    if not lender_survives:
+        run("pkill", "-KILL", "-x", "shieldctl")
+    os.killpg(ab.pid, signal.SIGKILL)
+    all_ended()
+    if not lender_survives:
+        assert PUT_BACK in run("shieldctl", "mode", "grace").stderr
     assert state() == before
     Path("/sys/fs/cgroup/preempt_shield-ab/cgroup.kill").write_text("1")
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
 from ..arms import Arm, Invalid
+from ..cli import project_program
 from ..plan import Plan
 from . import process
 from .interface import Measurement, Trial
@@ -37,9 +36,7 @@ class Clocksweep:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._options = shlex.split(plan.sweep_options)
-        built = Path(__file__).resolve().parents[3] / "build/bin"
-        self._program = shutil.which(
-            "clocksweep", path=f"{os.environ.get('PATH', '')}:{built}") or ""
+        self._program = project_program("clocksweep") or ""
 
     def _dry_run(self) -> subprocess.CompletedProcess[str]:
         return subprocess.run(

@@ -18,7 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from .. import journal, machine
+from .. import journal, loan, machine
 from ..cli import Failure
 from ..plan import Plan
 from . import process, setups
@@ -132,7 +132,7 @@ class Cluster:
         """Run the server for a with block, and yield the postmaster's pid."""
         # Not in the folder, whose path may be too long for a socket's name.
         self._socket = Path(tempfile.mkdtemp(prefix="ab-socket-", dir="/tmp"))
-        if journal.held():
+        if loan.is_held():
             journal.will_undo("remove", self._socket)
         self._give(self._socket)
         self._tcp_port = _free_port() if self._as_aws and data == "data" else 0

@@ -9,6 +9,7 @@ int cmd_add(const struct request *request);
 int cmd_disable(const struct request *request);
 int cmd_enable(const struct request *request);
 int cmd_hook(const struct request *request);
+int cmd_lend(const struct request *request);
 int cmd_metrics(const struct request *request);
 int cmd_mode(const struct request *request);
 int cmd_reload(const struct request *request);

@@ -35,7 +35,7 @@ static const struct column grace_columns[] = {
 	{}
 };
 
-/* These follow the time, so that the older columns keep their places. */
+/* These follow the time. */
 static const struct column ahead_columns[] = {
 	{ "ahead", "ahead_requests " },
 	{ "dropped", "ahead_dropped_" },
