@@ -7,14 +7,14 @@
 top := $(abspath ..)
 PS_BUILD ?= $(top)/build
 
-# kselftest comes with the kernel's source, which most machines lack. They get
-# the stand-in, and so does anybody who sets HARNESS=stand-in.
+# kselftest comes with the kernel's source, which KSRC names. Without that, or
+# with HARNESS=stand-in, the tests get the stand-in.
 ifneq ($(filter-out stand-in,$(HARNESS)),)
 $(error HARNESS can only be stand-in, not '$(HARNESS)')
 else ifneq ($(HARNESS)$(filter clean,$(MAKECMDGOALS)),)
 source :=
 else ifeq ($(KSRC),)
-source := $(shell ./find-kselftest.sh $(PS_BUILD)/kselftest)
+source :=
 else ifeq ($(wildcard $(KSRC)/tools/testing/selftests/lib.mk),)
 $(error KSRC=$(KSRC) has no kselftest: name an unpacked Linux tree, or leave KSRC out)
 else
@@ -34,6 +34,6 @@ run_tests: all
 	@$(MAKE) $(kselftest_flags) run_tests 2>&1 | ./summary.sh
 
 clean:
-	$(RM) -r $(addprefix $(PS_BUILD)/,selftests selftests-stand-in kselftest)
+	$(RM) -r $(addprefix $(PS_BUILD)/,selftests selftests-stand-in)
 
 .PHONY: all run_tests clean

@@ -14,7 +14,7 @@ harness := $(if $(KSRC),$(KSRC)/tools/testing/selftests,stand_in)
 vpath %.c $(top)/scripts/rfc $(top)/scripts/benchmarks/in_guest tools/guest
 TEST_GEN_FILES += $(GUEST_PROGRAMS)
 
-CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -I. -isystem $(harness)
+CFLAGS += -O2 -g -Wall -Wextra $(WERROR) -pthread -DVERSION='"$(VERSION)"' -I. -isystem $(harness)
 # The harness's macros declare unused parameters, and compare any two types.
 CFLAGS += -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 
@@ -29,7 +29,7 @@ include $(harness)/lib.mk
 include $(top)/userspace/programs.mk
 
 headers := $(wildcard *.h lib/*.h stand_in/*.h $(top)/userspace/lock/*.h) kselftest.mk \
-	$(top)/module/settings.h
+	$(top)/module/settings.h $(top)/VERSION
 vpath %.c $(top)/userspace/lock
 library := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c) lock.c debts.c long_slice.c \
 	$(if $(KSRC),,stand_in/harness.c))

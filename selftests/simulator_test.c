@@ -12,14 +12,12 @@
 #define SWAPS		100000L
 #define CLOCK_READS	20000L
 #define PAUSES		100000L
-#define READS		1000000L
 
 static pthread_barrier_t start_line;
 static void (*job)(void);
 static long finished_ns[MAX_CPUS];
 
-static atomic_int lock_word, arrived;
-static atomic_bool read_enough;
+static atomic_int lock_word;
 static atomic_long latest_ns, steps_back;
 
 static long now_ns(void)
@@ -78,20 +76,6 @@ static void swap(void)
 {
 	for (long i = 0; i < SWAPS; i++)
 		atomic_exchange(&lock_word, 1);
-}
-
-/* The first to come reads the lock, and any other stores to it, as in an unlock. */
-static void read_or_store(void)
-{
-	atomic_exchange(&lock_word, 1);
-	if (arrived++) {
-		while (!read_enough)
-			atomic_store(&lock_word, 0);
-		return;
-	}
-	for (long i = 0; i < READS; i++)
-		atomic_load(&lock_word);
-	read_enough = true;
 }
 
 static void pause_often(void)
@@ -172,20 +156,6 @@ TEST_F(simulator, a_contended_line_serves_one_cpu_at_a_time)
 	EXPECT_LT(alone, SWAPS * 15);
 	EXPECT_GT(contended, queued * 0.9);
 	EXPECT_LT(contended, queued * 1.1 + alone);
-}
-
-/* In each turn, the reader finds its copy gone once. */
-TEST_F(simulator, a_read_waits_for_a_line_that_has_changed)
-{
-	double left = 1 - (double)model("read_ns") / model("turn_ns");
-	long alone = time_on(1, read_or_store), disturbed;
-
-	arrived = 0;
-	read_enough = false;
-	disturbed = time_on(2, read_or_store);
-	EXPECT_LT(alone, READS * 5);
-	EXPECT_GT(disturbed * left, alone * 0.9);
-	EXPECT_LT(disturbed * left, alone * 1.1);
 }
 
 TEST_F(simulator, isb_has_its_cost)

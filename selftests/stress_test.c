@@ -47,13 +47,15 @@ FIXTURE_TEARDOWN(stress)
 	fixture_teardown(_metadata);
 }
 
-/* Do one round, and go on until the time is up. A slow kernel gets OVERTIME to reach five. */
+/* Do five rounds, and go on until the time is up. A debug kernel does those that fit OVERTIME. */
 static bool again(double until)
 {
 	static int rounds;
 	int done = rounds++;
 
-	return !done || seconds_now() < until + (done < 5 ? OVERTIME : 0);
+	if (done < 5)
+		return !done || !debug_kernel() || seconds_now() < until + OVERTIME;
+	return seconds_now() < until;
 }
 
 static const char *random_mode(void)

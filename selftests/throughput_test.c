@@ -54,6 +54,9 @@ TEST_F_TIMEOUT(shield, grace_gives_back_what_lazy_loses, SLOW)
 	ASSERT_TRUE(shield_lists("status", "state active"))
 		TH_LOG("the module is inert here:\n%s", shield_read("status"));
 	ASSERT_TRUE(shield_lists("grace_us", "50") && shield_lists("max_us", "250"));
+	/* As on the reported kernel. Its hard requests would hide the grants. */
+	if (DISRUPTIVE)
+		sched_feature_set("HRTICK", false);
 	if (DISRUPTIVE && !knob_set(PREEMPT, "none")) {
 		none = (struct arm){ .preempt = "none", .mode = "off" };
 		lazy.preempt = "lazy";

@@ -22,8 +22,8 @@ static void refuse_if_unfit(void)
 		errx(1, "%ld processes and %ld cgroups are being shielded, %s. %s", processes,
 		     cgroups, "and would lose that while the tests run",
 		     "To go ahead, and have them put back afterwards, set " TAKE_OVER "=1");
-	if (access(SHIELD_SYSFS "/ahead_kb", F_OK))
-		errx(1, "the loaded module is older than these tests: rmmod it, and load this one");
+	if (!shield_lists("status", "version " VERSION))
+		errx(1, "these tests are for version " VERSION " of the module: load that one");
 	if (shield_status("sched_ext"))
 		errx(1, "sched_ext is in charge, and it makes no lazy reschedules. %s",
 		     "So the regression cannot show here, and the grants cannot be tested");
