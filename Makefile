@@ -44,7 +44,7 @@ test-debug: ## Run only the part of that under lockdep, KASAN and kmemleak
 test-all: ## Run every test on every kernel
 	@scripts/suite all
 
-soak: ## Compare 500 programs unshielded and shielded, then reload and replug for 20 minutes
+soak: ## Compare 500 programs unshielded and shielded, and run the other long tests
 	@scripts/suite soak
 
 mutants: ## Break the module on purpose, and see the tests notice
@@ -65,7 +65,7 @@ deb rpm: ## Build a package, in O= (default: build)
 reference-kernel: ## Package KSRC= with CONFIG=, "none" selectable, in O=
 	@scripts/packaging/reference-kernel.sh "$(KSRC)" "$(CONFIG)" "$(or $(O),build)"
 
-rfc: ## Write the RFC series to O= (default: build/rfc); RESULTS= names ab folders
+rfc: ## Write the RFC series to O= (default: build/rfc); RESULTS= names folders of shield-ab
 	@scripts/make-rfc --output "$(or $(O),build/rfc)" $(RESULTS)
 
 demo quick-test test test-debug test-all soak mutants bench figures lint rfc: need-python

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The project's own measurements. causes and cost run inside a guest."""
+"""The project's own measurements. Those in in_guest/ run inside a guest."""

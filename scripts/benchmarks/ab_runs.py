@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Run ab, and the other measurements, in guests."""
+"""Run shield-ab, and the other measurements, in guests."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
@@ -19,17 +19,18 @@ from shield_ab import machine, results
 from shield_ab.cli import Failure
 from shield_ab.records import Report
 from shield_ab.report import analysis, text_output
-from testbed import cache, guest, lockstep
+from testbed import cache, guest, lockstep, parallel
 from testbed.guest import LOAD, Guest
 from testbed.kernels import KERNELS
 
+from .progress import InHostTime
 from .servers import Server
 from .targets import show
 
 
 @dataclass(frozen=True)
 class Job:
-    """One ab run, in a guest of its own. It names its folder of results."""
+    """A run of shield-ab, in a guest of its own. It names its folder."""
 
     name: str
     guest: Guest
@@ -54,7 +55,7 @@ def _origin() -> dict[str, str]:
 
 def _run(job: Job, output: Path) -> None:
     origin = _origin()
-    script, command, shares = [LOAD], ["scripts/ab", "run"], [output]
+    script, command, shares = [LOAD], ["shield-ab", "run"], [output]
     if job.server:
         script.append(job.server.copy_data_in())
         command = job.server.ab_run(job.guest.kernel.arch)
@@ -62,8 +63,9 @@ def _run(job: Job, output: Path) -> None:
     script.append(shlex.join([*command, *job.options, str(output / job.name)])
                   + " >/dev/null")
     if guest.run(replace(job.guest, shares=shares, timeout=0),
-                 ["sh", "-ec", "\n".join(script)], sys.stderr.buffer):
-        raise Failure(f"a run failed: see 'scripts/ab report "
+                 ["sh", "-ec", "\n".join(script)], sys.stderr.buffer,
+                 InHostTime(job.name)):
+        raise Failure(f"a run failed: see 'scripts/shield-ab report "
                       f"{output / job.name}'")
     results.save(output / job.name / "origin.json", origin)
     (output / job.name / "finished").write_text(shlex.join(job.options))
@@ -74,7 +76,7 @@ def _guests_at_once(jobs: Sequence[Job]) -> int:
     if not all(job.guest.lockstep for job in jobs):
         return 1
     largest_kb = max(job.guest.memory_mb for job in jobs) * 1024
-    return max(1, min(len(os.sched_getaffinity(0)),
+    return max(1, min(len(jobs), len(os.sched_getaffinity(0)),
                       machine.meminfo_kb("MemAvailable") // largest_kb))
 
 
@@ -93,13 +95,8 @@ def reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
     wanted = [job for job in jobs if shlex.join(job.options) !=
               machine.read(output / job.name / "finished")]
     if wanted:
-        pool = ThreadPoolExecutor(_guests_at_once(wanted))
-        try:
-            list(pool.map(lambda job: _run(job, output), wanted))
-        except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
-            guest.stop_all()
-            raise
+        list(parallel.results([partial(_run, job, output) for job in wanted],
+                              _guests_at_once(wanted)))
     return {job.name: _report(output / job.name) for job in jobs}
 
 

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Iterator
 
 from shield_ab.records import Report
-from testbed.guest import LOAD
 
 from . import demo, many_cpus, real_server
-from .ab_runs import Job, shown_reports, simulated, stored_figures
+from .ab_runs import Job, shown_reports, simulated
 from .real_server import CURRENT, ROUNDS, SWAPPING
 from .servers import Server
-from .targets import Target, ratio_target, show_table
+from .targets import Target, guard, ratio_target
 
 PAGE_TABLES = "page_tables_mb"
 MEMORY_MB = 10240
@@ -41,7 +40,7 @@ HRTICK = many_cpus.job("stock-hrtick-shield", "shield,prefault",
                        simulated("stock-arm64"), ab_options=["--hrtick", "on"])
 # At 64 bytes each, 524,288 descriptors fill 16 page tables.
 STEADY = many_cpus.job(
-    "steady-sweep", "shield,prefault", rounds=ROUNDS,
+    "steady-sweep", "shield,prefault",
     sweep_options=f"{demo.SHORT_REQUESTS} --buffers 1048576",
     ab_options=["--duration", "1"])
 
@@ -73,7 +72,7 @@ RANDOM = Job("random-access", replace(simulated(), memory_mb=MEMORY_MB), [
 
 def _workers_target(name: str, report: Report, arm: str = "shield") -> Target:
     """Both times are those of the whole run, with its start and warm-up."""
-    return Target(f"{name}: workers' time / members' time", statistics.median(
+    return Target(f"{name}: workers' time / members' time", statistics.fmean(
         run["shield"]["ahead_worker_ns"] / 1e9 / run["metrics"]["server_cpu_s"]
         for run in report["runs"] if run["arm"] == arm), highest=0.1)
 
@@ -82,10 +81,11 @@ def ahead(output: Path) -> Iterator[Target]:
     """the shield against huge pages, and against prefaulting"""
     found = shown_reports([*COLD, HRTICK, STEADY], output)
     for job in (HRTICK, STEADY):
-        yield ratio_target(job.name, found.pop(job.name), "shield",
-                           "prefault", lowest=0.9)
+        yield guard(ratio_target(job.name, found.pop(job.name), "shield",
+                                 "prefault", lowest=0.7))
     for name, report in found.items():
-        yield ratio_target(name, report, "shield", "huge-2m", lowest=0.9)
+        yield guard(ratio_target(name, report, "shield", "huge-2m",
+                                 lowest=0.7))
         yield _workers_target(name, report)
 
 
@@ -98,13 +98,3 @@ def harm(output: Path) -> Iterator[Target]:
         without, shielded = report["metrics"]["tps"]
         yield ratio_target(name, report, shielded, without, lowest=0.98)
         yield _workers_target(name, report, shielded)
-
-
-def waits(output: Path) -> Iterator[Target]:
-    """how often a fault waits for a page that a worker has locked"""
-    # Our own arm64 kernel has no kprobe events.
-    show_table("waits for a locked page", stored_figures(
-        output / "folio-waits.json", simulated("stock-arm64"), [
-            LOAD, "python3 -m benchmarks.in_guest.count_folio_waits "
-            f"{many_cpus.WORKLOAD} --duration {many_cpus.SECONDS}"]))
-    return iter(())

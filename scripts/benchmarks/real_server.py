@@ -7,17 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from shield_ab.records import Report
-from testbed.arch import ARM64
-
 from .ab_runs import Job, shown_reports, simulated
-from .servers import Server, premap_library
-from .targets import Target, median, ratio_target, show_table
+from .servers import Server
+from .targets import Target, ratio_target
 
 ROUNDS = 3
 SCALE = 50
 SWAPPING, CURRENT = Server(SCALE, old=True), Server(SCALE)
-# The clients, the threads and the protocol are ab's defaults, which are AWS's.
+# The clients, the threads and the protocol are by default those of AWS.
 COMMON = ["--shared-buffers-mb", "1024", "--warmup", "2",
           "--transactions", "8"]
 
@@ -38,47 +35,13 @@ RUNBOOK = Job("runbook", replace(simulated(), memory_mb=8192), [
     replace(SWAPPING, setup="aws"))
 
 
-def _show_distance_to_huge_pages(report: Report) -> None:
-    """Split the time that huge pages save on a transaction, beside grace."""
-    grace, premapped, huge = (1e6 / median(report, arm)
-                              for arm in ("grace", "preload", "huge-2m"))
-    parts = {"faults under the lock": grace - premapped,
-             "all other faults": premapped - huge}
-    show_table("from grace to 2 MB pages", {
-        name: {"us per transaction": saved, "%": 100 * saved / (grace - huge)}
-        for name, saved in parts.items()})
-
-
 def postgresql(output: Path) -> Iterator[Target]:
-    """PostgreSQL 15.18 and 17, select-only, on 96 simulated CPUs"""
-    old = job("pg15-select-only", SWAPPING, "select-only",
-              "lazy,none,grace,shield,preload,prewarm,thp,huge-2m",
-              "--preload", str(premap_library(ARM64)))
-    found = shown_reports([old, NEW_LOCK], output)
-    _show_distance_to_huge_pages(found[old.name])
-    yield ratio_target(old.name, found[old.name], "none", "lazy", lowest=1.5)
-    yield ratio_target(old.name, found[old.name], "grace", "none", lowest=1)
-    yield ratio_target(NEW_LOCK.name, found[NEW_LOCK.name], "grace", "lazy",
-                       lowest=0.97)
-
-
-def updates(output: Path) -> Iterator[Target]:
-    """the same two with simple-update, which is AWS's script"""
-    shown_reports([
-        job(name, server, "simple-update", "lazy,none,grace,shield")
-        for name, server in (("pg15-simple-update", SWAPPING),
-                             ("pg17-simple-update", CURRENT))], output)
-    return iter(())
+    """PostgreSQL 17, whose lock does not regress"""
+    report = shown_reports([NEW_LOCK], output)[NEW_LOCK.name]
+    yield ratio_target(NEW_LOCK.name, report, "grace", "lazy", lowest=0.97)
 
 
 def aws(output: Path) -> Iterator[Target]:
     """the runbook's command, scaled down in data, clients and time"""
     shown_reports([RUNBOOK], output)
-    return iter(())
-
-
-def profile(output: Path) -> Iterator[Target]:
-    """where PostgreSQL 15.18 spends its time in the collapse"""
-    shown_reports([job("pg15-profile", SWAPPING, "simple-update", "lazy",
-                       "--perf", rounds=1)], output)
     return iter(())

@@ -19,11 +19,10 @@ SMALL_WAL = {
     "aws": ["--setup", "aws", "--pg-settings", "max_wal_size=128MB "
             "min_wal_size=128MB dynamic_shared_memory_type=mmap"],
 }
-PREMAP = Path(__file__).parent / "in_guest/premap.c"
 
 
 def _ab_run(build: old_postgresql.Build | None, scale: int) -> list[str]:
-    command = ["scripts/ab", "run", "--scale", str(scale)]
+    command = ["scripts/shield-ab", "run", "--scale", str(scale)]
     if not build:
         return command
     return ["env", f"LD_LIBRARY_PATH={build.prefix / build.libraries}",
@@ -31,7 +30,7 @@ def _ab_run(build: old_postgresql.Build | None, scale: int) -> list[str]:
 
 
 def _load_on_host(scale: int, old: bool, setup: str) -> Path:
-    """Return a folder of ab's clusters. A guest would take minutes over it."""
+    """Return a folder of clusters. A guest would take minutes over it."""
     script, build = [], None
     if old:
         # The user postgres may be unable to enter the cache.
@@ -76,17 +75,7 @@ class Server:
     def copy_data_in(self) -> str:
         """Return shell code that gives a guest the loaded tables."""
         if self._users_build():
-            return "true"  # The host cannot run it, so ab loads in the guest.
+            return "true"  # The host cannot run it, so the guest loads them.
         loaded = _load_on_host(self.scale, self.old, self.setup)
         return (f"mkdir {GUEST_DATA}; "
                 f"cp -r {shlex.quote(str(loaded))} {GUEST_DATA}")
-
-
-def premap_library(arch: Arch) -> Path:
-    def fill(folder: Path) -> None:
-        step(f"building {PREMAP.name}", roots.in_toolbox([
-            f"{arch.cross_prefix}gcc", "-O2", "-Wall", "-Wextra", "-Werror",
-            "-shared", "-fPIC", "-o", folder / "premap.so", PREMAP]))
-
-    return cache.entry(f"premap-{arch.debian}", PREMAP.read_text(),
-                       fill) / "premap.so"

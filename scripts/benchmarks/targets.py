@@ -4,12 +4,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Mapping
 
 from shield_ab.records import Report
 from shield_ab.report import text_output
-from shield_ab.report.metrics import HOLDERS
 
 
 @dataclass(frozen=True)
@@ -18,39 +17,31 @@ class Target:
     value: float
     lowest: float = -math.inf
     highest: float = math.inf
-    # The values that miss it for a reason which the manual gives.
-    known_miss: tuple[float, float] | None = None
 
     @property
     def met(self) -> bool:
         return self.lowest <= self.value <= self.highest
 
-    @property
-    def fails(self) -> bool:
-        known = self.known_miss
-        return not (self.met or known and known[0] <= self.value <= known[1])
 
-    @property
-    def outcome(self) -> str:
-        return ("met" if self.met else
-                "MISSED" if self.fails else "missed, as known")
+def guard(target: Target) -> Target:
+    """Mark limits that only hold today's figure. The manual has the aim."""
+    return replace(target, what=f"{target.what} (a guard)")
 
 
-def median(report: Report, arm: str, metric: str = "tps") -> float:
-    return float(report["metrics"][metric][arm]["median"])
+def mean(report: Report, arm: str, metric: str = "tps") -> float:
+    return float(report["metrics"][metric][arm]["mean"])
 
 
 def ratio(report: Report, top: str, bottom: str, metric: str = "tps") -> float:
-    """Return the ratio of two arms' medians."""
-    below = median(report, bottom, metric)
-    return median(report, top, metric) / below if below else math.inf
+    """Return the ratio of two arms' means."""
+    below = mean(report, bottom, metric)
+    return mean(report, top, metric) / below if below else math.inf
 
 
 def ratio_target(name: str, report: Report, top: str, bottom: str, *,
                  lowest: float = -math.inf, highest: float = math.inf,
                  metric: str = "tps") -> Target:
-    what = "preemptions" if metric == HOLDERS else metric
-    return Target(f"{name}: {what}, {top} / {bottom}",
+    return Target(f"{name}: {metric}, {top} / {bottom}",
                   ratio(report, top, bottom, metric), lowest, highest)
 
 

@@ -11,13 +11,11 @@ def pytests(*names: str) -> str:
                             for name in names)
 
 
-def kselftests(programs: str = "", cpus: str = "",
-               stand_in: bool = False) -> str:
+def kselftests(programs: str = "", stand_in: bool = False) -> str:
     """Run them as a user does: the default programs, or those named."""
     chosen = f" TESTS='{programs}'" if programs else ""
     harness = " HARNESS=stand-in" if stand_in else ""
-    pinned = f"taskset -c {cpus} " if cpus else ""
-    return f"{LOAD}; {pinned}make -sC selftests run_tests{chosen}{harness}"
+    return f"{LOAD}; make -sC selftests run_tests{chosen}{harness}"
 
 
 def judged(command: str) -> str:

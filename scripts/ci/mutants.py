@@ -70,7 +70,7 @@ MUTANTS = (
 
 
 def _caught(mutant: Mutant) -> bool:
-    kernel, icount = KERNELS["7.0"], mutant.program == "latency"
+    kernel, icount = KERNELS["stock"], mutant.program == "latency"
     module = products.edited_module(kernel, mutant.file, mutant.edits)
     found = score.in_guest(
         Guest(kernel, cpus=1 if icount else 2, icount=icount, module=module),

@@ -2,13 +2,12 @@
 """The jobs that type what the README tells a user to type.
 
 A guest would take many minutes to compile, so the commands that only build run
-in the toolbox, which has the same files as a guest.
+on the host, in roots with the same packages as a guest's.
 """
 
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 import shlex
 import shutil
@@ -55,9 +54,8 @@ def _copy_source(to: Path) -> Path:
     return to
 
 
-def _type(command: str, source: Path, *variables: str) -> None:
-    step(COMMANDS[command], roots.in_toolbox(
-        ["env", *variables, "sh", "-c", COMMANDS[command]], cwd=source))
+def _typed(command: str, *variables: str) -> list[str]:
+    return ["env", *variables, "sh", "-c", COMMANDS[command]]
 
 
 def build_and_test() -> Score:
@@ -65,9 +63,11 @@ def build_and_test() -> Score:
     kernel = KERNELS["stock-arm64"]
     with _scratch() as scratch:
         source = _copy_source(scratch / "source")
-        _type("doctor", source)
-        _type("module", source, f"KDIR={kernel.folder() / 'build'}",
-              *kernel.arch.make_flags)
+        step("building shieldctl",
+             roots.in_toolbox(_typed("doctor"), cwd=source))
+        step("building the module", roots.in_builder(
+            _typed("module", f"KDIR={kernel.folder() / 'build'}",
+                   *kernel.arch.make_flags), cwd=source))
         return score.in_guest(
             Guest(kernel, lockstep=Model(),
                   env={"HARNESS": "stand-in", "TESTS": "regression"}),
@@ -77,7 +77,7 @@ def build_and_test() -> Score:
 
 def _build_package(source: Path, kernel: Kernel) -> None:
     """Leave in source/build the deb, and what DKMS would make of it."""
-    _type("package", source)
+    step("building the deb", roots.in_toolbox(_typed("package"), cwd=source))
     build = source / "build"
     step("unpacking it", roots.in_toolbox(
         ["dpkg-deb", "-x", next(build.glob("*.deb")), build / "files"]))
@@ -122,14 +122,11 @@ def operator() -> Score:
 
 def demo() -> Score:
     with _scratch() as results:
-        done = subprocess.run(
-            COMMANDS["demo"], shell=True, cwd=cache.PROJECT, text=True,
-            env={**os.environ, "ROUNDS": "1", "O": str(results),
-                 "MAKEFLAGS": ""}, stdout=subprocess.PIPE, check=False)
-    print(done.stdout)
+        printed = step(COMMANDS["demo"], _typed(
+            "demo", "ROUNDS=1", f"O={results}", "MAKEFLAGS="))
+    print(printed)
     tps = {arm: int(figure.replace(",", "")) for arm, figure in re.findall(
-        r"^ *(lazy|none|shield) +([\d,]+) ", done.stdout, re.M)}
+        r"^ *(lazy|eager|shield) +([\d,]+) ", printed, re.M)}
     return score.of_check(
-        not done.returncode and len(tps) == 3 and
-        tps["lazy"] < tps["none"] < tps["shield"],
+        len(tps) == 3 and tps["lazy"] < tps["eager"] < tps["shield"],
         "the demo shows the regression and the fix")

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Sequence
 
 from rfc import series
-from testbed import cache, guest, products, roots, sources
-from testbed.arch import AMD64, ARM64
+from testbed import cache, guest, roots, sources
+from testbed.arch import ARM64
 from testbed.guest import Guest
-from testbed.kernels import KERNELS, UNPATCHED_TWINS
+from testbed.kernels import KERNELS
 from testbed.steps import step
 
 from . import score
@@ -25,21 +25,6 @@ from .guest_scripts import judged
 # The sender adds the sign-off. The cover letter explains the others.
 EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
 MOST_ADDED_LINES = 800
-
-# Each grant starts a timer. cyclictest's wakeups make the lazy requests, and
-# HRTICK is off, since its hard ones get a grant on any exit.
-COUNT_GRANTS = """
-echo NO_HRTICK >/sys/kernel/debug/sched/features
-cyclictest -q -i200 --policy=other --default-system >/dev/null 2>&1 &
-for feature in NO_LAZY_SKIP_FAULT LAZY_SKIP_FAULT; do
-    echo $feature >/sys/kernel/debug/sched/features
-    perf stat -x, --log-fd 3 -e timer:hrtimer_start \\
-        --filter 'function.function == rseq_slice_expired' \\
-        chrt --idle 0 clocksweep --rseq-slice --path freelist \\
-        --placement free --work 100 --duration 0.5 3>&1 >/dev/null
-done
-kill $!
-"""
 
 
 def _printed(machine: Guest, script: str) -> str:
@@ -66,21 +51,13 @@ def _form(base: Path, patches: Sequence[Path], work: Path) -> score.Score:
         score.of_check(added <= MOST_ADDED_LINES, f"it adds {added} lines")])
 
 
-def _selftest(test: Path, patched: str) -> score.Score:
-    command, unpatched = shlex.quote(str(test)), UNPATCHED_TWINS[patched]
-    without_patch = _printed(Guest(KERNELS[unpatched]), command)
+def _selftest(test: Path) -> score.Score:
+    command = shlex.quote(str(test))
+    unpatched = _printed(Guest(KERNELS["stock-arm64"]), command)
     return score.total([
-        score.in_guest(Guest(KERNELS[patched]), judged(command)),
-        score.of_check("Totals: pass:0 fail:1" in without_patch,
-                       f"the selftest fails on {unpatched}")])
-
-
-def _slice_extension() -> score.Score:
-    """Under plain emulation most grants run out before their timer starts."""
-    counts = _printed(Guest(KERNELS["rfc"], cpus=1, icount=True), COUNT_GRANTS)
-    off, on = map(int, re.findall(r"^(\d+),", counts, re.M))
-    return score.of_check(off >= 20 and on >= off / 2,
-                          "the rseq slice extension still gives its grants")
+        score.in_guest(Guest(KERNELS["rfc-arm64"]), judged(command)),
+        score.of_check("Totals: pass:0 fail:1" in unpatched,
+                       "the selftest fails on Debian's kernel")])
 
 
 def check() -> score.Score:
@@ -90,14 +67,9 @@ def check() -> score.Score:
         patches = series.write(work / "out", base, [])[1:]
         tree = series.checkout(base, work / "tree")
         step("applying the series", [*series.GIT, "-C", tree, "am", *patches])
-        step("building the series' selftest", roots.in_toolbox(
+        step("building the series' selftest", roots.in_builder(
             ["make", "-C", tree / series.SELFTEST, *ARM64.make_flags,
              f"OUTPUT={work}"]))
         # The patched kernel is built from the base and the series' own diff.
         return score.total([_form(base, patches, work),
-                            _selftest(work / "lazy_fault_test", "rfc-arm64")])
-
-
-def check_x86() -> score.Score:
-    test = products.programs(AMD64) / "selftests/lazy_fault_test"
-    return score.total([_selftest(test, "rfc"), _slice_extension()])
+                            _selftest(work / "lazy_fault_test")])

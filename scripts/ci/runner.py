@@ -9,12 +9,13 @@ import shutil
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 from typing import Sequence
 
 from shield_ab import machine
 from shield_ab.cli import Failure
+from testbed import parallel
 
 from . import jobs, score
 from .score import Score
@@ -37,33 +38,28 @@ def _run(name: str) -> Score:
     return found
 
 
-def _run_logged(name: str, log: Path) -> Score:
+def _run_logged(name: str, log: Path) -> tuple[str, Score]:
     with open(log, "wb") as out:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(out.fileno(), stream.fileno())
-    return _run(name)
+    return name, _run(name)
 
 
 def _side_by_side(names: Sequence[str], at_once: int) -> dict[str, Score]:
     """Each job's output is shown when it has ended."""
     found = {}
     with tempfile.TemporaryDirectory() as logs:
-        pool = ProcessPoolExecutor(at_once)
-        try:
-            running = {pool.submit(_run_logged, name, Path(logs, name)): name
-                       for name in names}
-            for ended in as_completed(running):
-                with open(Path(logs, running[ended]), "rb") as log:
-                    shutil.copyfileobj(log, sys.stdout.buffer)
-                sys.stdout.flush()
-                found[running[ended]] = ended.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        calls = [partial(_run_logged, one, Path(logs, one)) for one in names]
+        for name, ended in parallel.results(calls, at_once):
+            with open(Path(logs, name), "rb") as log:
+                shutil.copyfileobj(log, sys.stdout.buffer)
+            sys.stdout.flush()
+            found[name] = ended
     return found
 
 
 def run_all(names: Sequence[str]) -> dict[str, Score]:
-    robust = [name for name in names if name in jobs.SIDE_BY_SIDE]
+    robust = [name for name in names if name not in jobs.NEED_AN_IDLE_HOST]
     at_once = min(len(robust), len(os.sched_getaffinity(0)),
                   machine.meminfo_kb("MemTotal") // JOB_KB)
     found = {}

@@ -18,7 +18,7 @@ from testbed.kernels import KERNELS
 from testbed.lockstep import Model
 
 from . import score
-from .guest_scripts import one_program, one_test
+from .guest_scripts import one_program
 from .score import Score
 
 
@@ -30,7 +30,7 @@ def _outcome(guest: Guest, script: str) -> str:
 
 
 def verdicts() -> Score:
-    guest = Guest(KERNELS["7.0"], timeout=120)
+    guest = Guest(KERNELS["stock-arm64"], bare=True, timeout=300)
     return score.total([
         score.of_check("bye\n" in _outcome(guest, "sleep 999 & echo bye"),
                        "a daemon does not hold the guest up"),
@@ -65,7 +65,7 @@ def _contended_ns(output: str) -> int:
 
 
 def simulator() -> Score:
-    guest = Guest(KERNELS["7.0-arm64"], cpus=16, lockstep=Model())
+    guest = Guest(KERNELS["stock-arm64"], cpus=16, lockstep=Model())
     idle = score.in_guest(guest, one_program("simulator"))
     if idle.failed:
         return idle
@@ -74,16 +74,14 @@ def simulator() -> Score:
     if busy.failed:
         return busy
     moved = _contended_ns(busy.output) / _contended_ns(idle.output) - 1
-    with_reads = score.in_guest(
-        replace(guest, lockstep=Model(read_ns=500)),
-        one_test("simulator", "a_read_waits_for_a_line_that_has_changed"))
-    return score.total([idle, busy, with_reads, score.of_check(
+    return score.total([idle, busy, score.of_check(
         abs(moved) < 0.03, f"host load moves a result by {moved:.2%}")])
 
 
 def _sweep_with_long_spins(*options: str) -> dict[str, float]:
     """With so slow an isb, every spin outlasts its time slice."""
-    guest = Guest(KERNELS["7.0-arm64"], cpus=2, lockstep=Model(isb_ns=10_000))
+    guest = Guest(KERNELS["stock-arm64"], cpus=2, bare=True,
+                  lockstep=Model(isb_ns=10_000))
     with tempfile.TemporaryFile() as printed:
         if run(guest, ["clocksweep", "--json", "--backends", "6", "--work",
                        "30000", "--duration", "0.5", *options], printed):

@@ -63,7 +63,7 @@ def predicted(arm: str) -> list[Rates]:
     if arm in TPS:
         return [rates[arm] for rates in real]
     # With AWS's script, whatever the arm gains afterwards may be lost again.
-    later_gains = [1, *(tps / statistics.median(fill.afterwards("none"))
+    later_gains = [1, *(tps / statistics.fmean(fill.afterwards("none"))
                         for tps in fill.afterwards(arm))]
     return [Rates(min(none.filling * gain, none.steady * later),
                   none.steady * later)

@@ -16,16 +16,17 @@ def rounded(value: float) -> str:
 
 
 def spread(found: Sequence[float]) -> str:
-    """The median, with the lowest and the highest."""
+    """The mean, with the lowest and the highest."""
     if len(found) == 1:
         return rounded(found[0])
-    return (f"{rounded(statistics.median(found))} "
+    return (f"{rounded(statistics.fmean(found))} "
             f"({rounded(min(found))}-{rounded(max(found))})")
 
 
 def factor(job: str, top: str, bottom: str, metric: str = "tps") -> str:
-    """The ratio of the means, with its 95% interval."""
+    """The ratio of the means, with its 95% interval if it has one."""
     ratio, interval = intervals.ratio(store.values(job, top, metric),
                                       store.values(job, bottom, metric))
-    assert interval, "a published job has several rounds"
+    if not interval:
+        return f"{ratio:.2f} (one round)"
     return f"{ratio:.2f} ({interval[0]:.2f}-{interval[1]:.2f})"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""measurements/: each benchmark's runs, with its commit, host and command."""
+"""The stored runs of each benchmark, with its commit, host and command."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from shield_ab.cli import Failure
 from shield_ab.report import analysis, text_output
 from testbed import cache
 
-FOLDER = cache.PROJECT / "measurements"
+FOLDER = cache.PROJECT / "Documentation/measurements"
 
 
 def _figures(run: Any) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def _write(name: str, head: Mapping[str, Any], found: Sequence[Any]) -> None:
 
 
 def _read_job(path: Path) -> tuple[dict[str, Any], list[Any]]:
-    """Read a folder of ab's runs, or the JSON of a measurement made once."""
+    """Read a folder of runs, or the JSON of a measurement made once."""
     if path.is_file() and path.with_suffix(".origin").exists():
         return results.load(path.with_suffix(".origin")), [results.load(path)]
     if not ((path / "finished").exists() and (path / "origin.json").exists()):
@@ -74,5 +74,5 @@ def values(job: str, arm: str, metric: str = "tps") -> list[float]:
     return [run[metric] for run in runs(job, arm)]
 
 
-def median(job: str, arm: str, metric: str = "tps") -> float:
-    return statistics.median(values(job, arm, metric))
+def mean(job: str, arm: str, metric: str = "tps") -> float:
+    return statistics.fmean(values(job, arm, metric))

@@ -6,7 +6,6 @@ from __future__ import annotations
 import statistics
 from typing import Callable
 
-from shield_ab.report import intervals
 from shield_ab.report.metrics import FILLING, HOLDERS
 
 from . import aws, fill, store
@@ -15,9 +14,8 @@ from .cells import factor, rounded, spread
 Table = list[list[str]]
 
 COLD = {"15.18, select-only": "pg15-select-only-long",
-        "The same on 17.12, with 0.3.0": "pg17-select-only-long",
+        "The same on 17.12": "pg17-select-only-long",
         "AWS's script, with 0.3.0": "pg15-simple-update-long"}
-RATIO_TITLES = ["Ratio", "Of the means"]
 # Each arm's name for a newcomer, and what it demands.
 REMEDIES = {
     "lazy": ("Lazy, as 7.x ships", "Nothing"),
@@ -31,18 +29,10 @@ def _spread(job: str, arm: str, metric: str = "tps") -> str:
     return spread(store.values(job, arm, metric))
 
 
-def _ratio(job: str, top: str, bottom: str, metric: str = "tps") -> str:
-    ratio = store.median(job, top, metric) / store.median(job, bottom, metric)
-    return f"{ratio:.3f}" if 0.975 <= ratio < 0.99 else f"{ratio:.2f}"
-
-
 def _compared(job: str, top: str, bottom: str,
               metric: str = "tps") -> list[str]:
-    _, interval = intervals.ratio(store.values(job, top, metric),
-                                  store.values(job, bottom, metric))
     return [_spread(job, top, metric), _spread(job, bottom, metric),
-            _ratio(job, top, bottom, metric),
-            "{:.2f}-{:.2f}".format(*interval) if interval else "unknown"]
+            factor(job, top, bottom, metric)]
 
 
 def _against_lazy(job: str, arm: str, metric: str = "tps") -> str:
@@ -50,7 +40,7 @@ def _against_lazy(job: str, arm: str, metric: str = "tps") -> str:
 
 
 def _workers_share(job: str) -> str:
-    return "{:.1%}".format(statistics.median(
+    return "{:.1%}".format(statistics.fmean(
         run["ahead_worker_ns"] / 1e9 / run["server_cpu_s"]
         for run in store.runs(job, "shield")))
 
@@ -75,9 +65,9 @@ def aws_script() -> Table:
     return [["Arm", "tps", "Against lazy", "Start, s", "Connecting, ms",
              "Page tables, MB"],
             *([arm, _spread(aws.JOB, arm), _against_lazy(aws.JOB, arm),
-               f"{store.median(aws.JOB, arm, 'start_s'):.2f}",
-               f"{store.median(aws.JOB, arm, 'connection_cpu_ms'):.1f}",
-               rounded(store.median(aws.JOB, arm, "page_tables_mb"))]
+               f"{store.mean(aws.JOB, arm, 'start_s'):.2f}",
+               f"{store.mean(aws.JOB, arm, 'connection_cpu_ms'):.1f}",
+               rounded(store.mean(aws.JOB, arm, "page_tables_mb"))]
               for arm in (*REMEDIES, "rfc"))]
 
 
@@ -106,13 +96,13 @@ def prediction() -> Table:
 
 
 def cold() -> Table:
-    return [["Load", "shield", "huge-2m", *RATIO_TITLES, "Workers"],
+    return [["Load", "shield", "huge-2m", "Ratio", "Workers"],
             *([load, *_compared(job, "shield", "huge-2m"), _workers_share(job)]
               for load, job in COLD.items())]
 
 
 def page_tables() -> Table:
-    return [["Page tables, MB", "shield", "The other", *RATIO_TITLES],
+    return [["Page tables, MB", "shield", "The other", "Ratio"],
             *([title, *_compared(job, "shield", arm, "page_tables_mb")]
               for title, job, arm in (
                   ("1,024 clients, huge-2m", "pg15-select-only-long",
@@ -121,18 +111,17 @@ def page_tables() -> Table:
 
 
 def prefault() -> Table:
-    return [["Load", "shield", "prefault", *RATIO_TITLES],
+    return [["Load", "shield", "prefault", "Ratio"],
             *([load, *_compared(job, "shield", "prefault")] for load, job in (
-                ("The demo", "demo"),
+                ("The demo", "demo"), ("16 page tables", "steady-sweep"),
                 ("HRTICK, with 0.3.0", "stock-hrtick-shield")))]
 
 
 def harm() -> Table:
-    return [["Load", "The shield", "No module", *RATIO_TITLES],
+    return [["Load", "The shield", "No module", "Ratio"],
             *([load, *_compared(*compared)] for load, *compared in (
                 ("A warm pool, 8 rounds", "pg15-warm-8", "prewarm-shield",
                  "prewarm"),
-                ("A warm pool", "pg15-warm", "prewarm-shield", "prewarm"),
                 ("2 MB pages", "pg15-huge", "huge-shield", "huge-2m"),
                 ("Connecting", "pg15-reconnecting", "shield", "lazy"),
                 ("Random reads", "random-access", "shield", "lazy")))]
@@ -140,15 +129,15 @@ def harm() -> Table:
 
 def demo() -> Table:
     return [["Arm", "tps", "Against lazy"],
-            *([arm, _spread("demo", arm), _ratio("demo", arm, "lazy")]
-              for arm in ("lazy", "none", "grace", "shield", "prefault"))]
+            *([arm, _spread("demo", arm), _against_lazy("demo", arm)]
+              for arm in ("lazy", "eager", "shield", "prefault"))]
 
 
 def rivals() -> Table:
     return [["Arm", "tps", "Against lazy", "Preempted", "Spinning"],
             *([arm, _spread("remedies", arm), _against_lazy("remedies", arm),
-               f"{store.median('remedies', arm, HOLDERS):.1f}",
-               f"{store.median('remedies', arm, 'spin_share'):.0%}"]
+               f"{store.mean('remedies', arm, HOLDERS):.1f}",
+               f"{store.mean('remedies', arm, 'spin_share'):.0%}"]
               for arm in ("lazy", "none", "full", "batch", "around", "grace",
                           "shield"))]
 
@@ -158,17 +147,16 @@ def model() -> Table:
             **{f"``--line-ns {ns}``": f"line-{ns}" for ns in (8, 6, 3, 0)},
             "``--work 340000``": "twice-the-work",
             "``--spin read-first``": "read-first",
-            "That and ``--read-ns 10``": "read-first-at-a-cost",
             **{f"``--cpus {cpus}``": f"cpus-{cpus}" for cpus in (32, 16)}}
     return [["Model", "lazy, spinning", "none / lazy", "shield / lazy"],
-            *([title, f"{store.median(job, 'lazy', 'spin_share'):.0%}",
+            *([title, f"{store.mean(job, 'lazy', 'spin_share'):.0%}",
                factor(job, "none", "lazy"), factor(job, "shield", "lazy")]
               for title, job in jobs.items())]
 
 
 def cost() -> Table:
     found = {kernel: store.counts(f"cost-{kernel}")["instructions"]
-             for kernel in ("7.0", "stock", "stock-arm64")}
+             for kernel in ("stock", "stock-arm64")}
 
     def cell(rows: dict[str, dict[str, float]], state: str) -> str:
         without = {} if state == "lazy" else rows["lazy"]

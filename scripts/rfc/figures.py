@@ -9,8 +9,7 @@ from figures import aws, store
 
 CLOCKSWEEP, HRTICK, POSTGRESQL = "rfc-clocksweep", "rfc-hrtick", aws.JOB
 COLLAPSE = "rfc-collapse"
-COSTS = {form: f"rfc-cost-{form}"
-         for form in ("unpatched", "patched", "unbounded")}
+COSTS = {form: f"rfc-cost-{form}" for form in ("unpatched", "patched")}
 
 
 def record(bench: Path) -> None:

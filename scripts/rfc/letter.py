@@ -17,17 +17,17 @@ from .figures import CLOCKSWEEP, COLLAPSE, COSTS, HRTICK, POSTGRESQL
 TEMPLATE = Path(__file__).parent / "cover-letter.txt"
 WIDTH = 72
 ROWS = {"lazy": "lazy", "none": "PREEMPT_NONE", "rfc": "this series",
-        "rfc-unbounded": "  with no bound", "ipi": "lazy with an IPI",
-        "shield": "our module", "huge-2m": "2 MB huge pages"}
+        "ipi": "lazy with an IPI", "shield": "our module",
+        "huge-2m": "2 MB huge pages"}
 
 
 def _ratio(job: str, top: str, bottom: str) -> str:
-    return f"{store.median(job, top) / store.median(job, bottom):.2f}x"
+    return f"{store.mean(job, top) / store.mean(job, bottom):.2f}x"
 
 
 def _thousands(job: str, arm: str) -> str:
     values = store.values(job, arm)
-    return (f"{store.median(job, arm) / 1000:.0f}k "
+    return (f"{store.mean(job, arm) / 1000:.0f}k "
             f"({min(values) / 1000:.0f}-{max(values) / 1000:.0f})")
 
 
@@ -82,9 +82,8 @@ def _words() -> dict[str, str]:
         "series": _ratio(POSTGRESQL, "rfc", "lazy"),
         "none": _ratio(POSTGRESQL, "none", "lazy"),
         "huge": _ratio(POSTGRESQL, "huge-2m", "lazy"),
-        "spinning": f"{store.median(CLOCKSWEEP, 'lazy', 'spin_share'):.0%}",
+        "spinning": f"{store.mean(CLOCKSWEEP, 'lazy', 'spin_share'):.0%}",
         "over_ipi": _ratio(CLOCKSWEEP, "rfc", "ipi"),
-        "over_unbounded": _ratio(CLOCKSWEEP, "rfc", "rfc-unbounded"),
         "hrtick_none": _ratio(HRTICK, "none", "lazy"),
         "hrtick_series": _ratio(HRTICK, "rfc", "lazy"),
         "preempted": str(collapse["preempted"]),

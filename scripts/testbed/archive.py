@@ -10,7 +10,6 @@ from typing import Callable, Iterable, Sequence
 from shield_ab.cli import Failure
 
 from . import cache, roots
-from .arch import native
 from .steps import say, step
 
 
@@ -21,11 +20,15 @@ KERNEL_SUITES = (("deb", roots.SUITE), ("deb", f"{roots.SUITE}-backports"),
                  ("deb-src", f"{roots.SUITE}-backports"))
 
 
+class Gone(Failure):
+    """The archive has no version of something that downloads."""
+
+
 class Archive:
     """A fresh view of some suites, kept in the folder that state names."""
 
     def __init__(self, state: Path, suites: Suites = KERNEL_SUITES) -> None:
-        written = roots.userland(native()) / "tree/etc/apt/sources.list"
+        written = roots.builder() / "tree/etc/apt/sources.list"
         uri = next(word for word in written.read_text().split()
                    if re.match(r"[a-z+]+:/", word))
         for folder in ("lists/partial", "archives/partial", "parts"):
@@ -43,11 +46,11 @@ class Archive:
                   ["update", "--error-on=any"], state)
 
     def _get(self, title: str, args: Sequence[str], into: Path) -> None:
-        step(title, roots.in_toolbox(["apt-get", *self._options, *args],
+        step(title, roots.in_builder(["apt-get", *self._options, *args],
                                      cwd=into))
 
     def _query(self, *args: str) -> str:
-        return roots.toolbox_output(["apt-cache", *self._options, *args])
+        return roots.builder_output(["apt-cache", *self._options, *args])
 
     def _versions(self, command: str, name: str, series: str) -> list[str]:
         return re.findall(rf"^Version: ({re.escape(series)}[.-].*)$",
@@ -92,5 +95,5 @@ def fetch_newest(what: str, versions: Callable[[Archive], Iterable[str]],
                 return version
             except Failure as failure:
                 say(f"{failure}\ntrying an older version")
-    raise Failure(f"Debian's archive has no {what} that downloads; "
-                  "for a kernel built from source, set KSRC to your own tree")
+    raise Gone(f"Debian's archive has no {what} that downloads; "
+               "for a kernel built from source, set KSRC to your own tree")

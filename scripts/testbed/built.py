@@ -28,13 +28,13 @@ def files_changed_by(change: Path) -> list[str]:
 def _edit(tree: Path, change: Path) -> None:
     # sed -i and patch replace a file, so a hard-linked original is safe.
     if change.suffix == ".patch":
-        step(f"applying {change.name}", roots.in_toolbox(
+        step(f"applying {change.name}", roots.in_builder(
             ["patch", "-p1", "-f", "-i", change], cwd=tree))
         return
     for name in files_changed_by(change):
         path = tree / name
         before = path.read_bytes()
-        step(f"editing {name}", roots.in_toolbox(
+        step(f"editing {name}", roots.in_builder(
             ["sed", "-i", "-f", change, path]), quiet=True)
         if path.read_bytes() == before:
             raise Failure(f"{change.name} does not apply to {path}")
@@ -42,7 +42,7 @@ def _edit(tree: Path, change: Path) -> None:
 
 def _prepare(tree: Path, source: Path, changes: Sequence[Path]) -> None:
     """Make the tree the source with these changes, whatever it held."""
-    step("linking the source", roots.in_toolbox(
+    step("linking the source", roots.in_builder(
         ["rsync", "-a", "--delete", "--exclude=/.git", "--exclude=/.config",
          "--exclude=/include/config", "--exclude=generated/",
          f"--link-dest={source}", f"{source}/", tree], shares=[source]))
@@ -59,11 +59,6 @@ def _prepare(tree: Path, source: Path, changes: Sequence[Path]) -> None:
 
     for change in changes:
         _edit(tree, change)
-
-
-def toolchain(config: str) -> list[str]:
-    """Return make's flags for the compiler that a kernel's config names."""
-    return ["LLVM=1"] if "CONFIG_CC_IS_CLANG=y" in config.splitlines() else []
 
 
 def _check_config(wanted: str, config: Path) -> None:
@@ -91,10 +86,10 @@ def kernel(name: str, arch: Arch, series: str, fragments: Sequence[str],
             tree, objects = work / "src", work / "obj"
 
             def make(title: str, *args: str) -> None:
-                step(title, roots.in_toolbox(
+                step(title, roots.in_builder(
                     ["make", f"-j{os.cpu_count()}", f"O={objects}",
                      "KBUILD_BUILD_USER=vm", "KBUILD_BUILD_HOST=testbed",
-                     *arch.make_flags, *toolchain(config), *args], cwd=tree))
+                     *arch.make_flags, *args], cwd=tree))
 
             _prepare(tree, source, changes)
             wanted = work / "wanted.config"

@@ -12,7 +12,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from . import cache, products, qemu, roots, sources
 from .arch import AMD64, native
 from .kernels import Kernel
 from .lockstep import Model
-from .steps import say, step
+from .steps import say, started, step
 
 # Shell code with which a guest loads the module.
 LOAD = 'insmod "$PREEMPT_SHIELD_KO"'
@@ -41,8 +40,6 @@ KVM_TRIAL_SECONDS = 15
 # long before the job or any module of ours.
 EARLY_BOOT_RACE = " setup_IO_APIC+"
 
-_stopping = threading.Event()
-
 
 @dataclass(frozen=True)
 class Guest:
@@ -53,34 +50,33 @@ class Guest:
     icount: bool = False
     lockstep: Model | None = None
     systemd: bool = False
+    bare: bool = False  # with shield-ab and clocksweep, and little else
     shares: Sequence[Path] = ()
     append: str = ""
     timeout: float = 3600
     module: Path | None = None
     env: dict[str, str] = field(default_factory=dict)
 
-
-def _bytecode(guest: Guest) -> dict[str, str]:
-    """Spare a guest the seconds that compiling takes at each start of ab."""
-    if guest.kernel.arch is not native():  # Python's own is not compiled there
-        return {"PYTHONPYCACHEPREFIX": "/run/pycache"}
-    step("compiling shield-ab", roots.in_toolbox(
-        ["python3", "-m", "compileall", "-q", "userspace/shield-ab"]),
-        quiet=True)
-    return {"PYTHONDONTWRITEBYTECODE": "1"}
+    def userland(self) -> Path:
+        return roots.userland(self.kernel.arch, self.bare)
 
 
 def _environment(guest: Guest, accel: str) -> dict[str, str]:
-    build = products.programs(guest.kernel.arch)
+    build = products.programs(guest.kernel.arch, guest.bare)
+    # This spares a guest the seconds that it takes at each start.
+    step("compiling shield-ab", roots.in_builder(
+        ["python3", "-m", "compileall", "-q", "userspace/shield-ab"]),
+        quiet=True)
     env = {
         "PATH": f"{build}/bin:{cache.PROJECT}/scripts:/usr/local/sbin:"
                 "/usr/local/bin:/usr/sbin:/usr/bin:/usr/lib/postgresql/17/bin",
-        "HOME": "/root", "LANG": "C.UTF-8", **_bytecode(guest),
-        "PS_BUILD": str(build), "KSRC": str(sources.tree("7.0")),
-        "PREEMPT_SHIELD_ACCEL": accel,
+        "HOME": "/root", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1",
+        "PS_BUILD": str(build), "PREEMPT_SHIELD_ACCEL": accel,
         "PREEMPT_SHIELD_ICOUNT": "1" if guest.icount else "",
         "PREEMPT_SHIELD_DISRUPTIVE": "1",
     }
+    if not guest.bare:
+        env["KSRC"] = str(sources.tree("7.0"))
     if guest.lockstep:
         env["PREEMPT_SHIELD_LOCKSTEP"] = json.dumps(asdict(guest.lockstep))
     if guest.kernel.takes_module:
@@ -95,8 +91,7 @@ def _write_initramfs(guest: Guest, shares: Sequence[Path], job: str,
                      run: Path) -> None:
     tree, kernel = run / "initramfs", guest.kernel.folder()
     shutil.copytree(INITRAMFS, tree)
-    shutil.copy(roots.userland(guest.kernel.arch) / "tree/usr/bin/busybox",
-                tree)
+    shutil.copy(guest.userland() / "tree/usr/bin/busybox", tree)
     if (kernel / "boot-modules").exists():
         shutil.copytree(kernel / "boot-modules", tree / "modules")
     (tree / "job").write_text(job, errors="surrogateescape")
@@ -105,7 +100,7 @@ def _write_initramfs(guest: Guest, shares: Sequence[Path], job: str,
         f"headers={shlex.quote(str(kernel / 'build'))}\n"
         f"cache={shlex.quote(str(cache.top()))}\n"
         f"set -- {shlex.join(map(str, shares))}\n")
-    step("packing the initramfs", roots.in_toolbox(
+    step("packing the initramfs", roots.in_builder(
         ["sh", "-c", "find . | cpio -o -H newc -R 0:0 > ../initrd"], cwd=tree),
         quiet=True)
 
@@ -122,8 +117,7 @@ def _relay(child: subprocess.Popen[bytes], run: Path, timeout: float,
                 sink.flush()
             if ended or (timeout and time.monotonic() > deadline):
                 return ended
-            if _stopping.wait(0.1):
-                raise Failure("the guest was stopped")
+            time.sleep(0.1)
 
 
 def _verdict(run: Path, ended: bool, timeout: float) -> int:
@@ -153,16 +147,14 @@ def _boot(guest: Guest, accel: str, job: str,
         for port in ("console", *qemu.PORTS):
             (run / port).touch()
         command = qemu.command(
-            guest.kernel, run, shares, accel=accel, cpus=guest.cpus,
-            sockets=guest.sockets, memory_mb=guest.memory_mb,
-            icount=guest.icount, model=guest.lockstep, append=guest.append)
-        with open(run / "qemu", "wb") as log, subprocess.Popen(
-                roots.in_toolbox(command, shares), stdin=subprocess.DEVNULL,
-                stdout=log, stderr=log) as child:
-            try:
-                ended = _relay(child, run, guest.timeout, sinks)
-            finally:
-                child.kill()
+            guest.kernel, guest.userland() / "disk.img", run, shares,
+            accel=accel, cpus=guest.cpus, sockets=guest.sockets,
+            memory_mb=guest.memory_mb, icount=guest.icount,
+            model=guest.lockstep, append=guest.append)
+        in_root = roots.in_builder if guest.lockstep else roots.in_toolbox
+        with open(run / "qemu", "wb") as log, started(
+                in_root(command, shares), log) as child:
+            ended = _relay(child, run, guest.timeout, sinks)
         return _verdict(run, ended, guest.timeout)
 
 
@@ -190,13 +182,8 @@ def _accelerator(guest: Guest) -> str:
     return "kvm" if (found / "works").exists() else "tcg"
 
 
-def stop_all() -> None:
-    """Make the threads that run guests give up: Ctrl-C reaches only one."""
-    _stopping.set()
-
-
 def run(guest: Guest, command: Sequence[str],
-        stdout: BinaryIO | None = None) -> int:
+        stdout: BinaryIO | None = None, stderr: BinaryIO | None = None) -> int:
     """Return the command's exit status, or raise Failure."""
     kernel, release = guest.kernel, guest.kernel.release()
     accel = _accelerator(guest)
@@ -213,7 +200,7 @@ def run(guest: Guest, command: Sequence[str],
            "KVM" if accel == "kvm" else "emulated")
     say(f"booting {guest.kernel.name} (Linux {release}, "
         f"{guest.kernel.arch.machine}) on {guest.cpus} vCPU, {how}")
-    sinks = [stdout or sys.stdout.buffer, sys.stderr.buffer]
+    sinks = [stdout or sys.stdout.buffer, stderr or sys.stderr.buffer]
     try:
         return _boot(guest, accel, job, sinks)
     except Failure as failure:

@@ -21,11 +21,13 @@ class Kernel:
     series: str
     changes: tuple[Path, ...] = ()  # none: Debian's binary
     fragments: tuple[str, ...] = ()
+    flavour: str = ""  # of that binary, if not the usual one
 
     def folder(self) -> Path:
         """Fetch or build it if need be."""
         if not self.changes:
-            return stock.kernel(self.name, self.arch, self.series)
+            return stock.kernel(self.name, self.arch, self.series,
+                                self.flavour or self.arch.debian)
         return built.kernel(self.name, self.arch, self.series, self.fragments,
                             self.changes)
 
@@ -40,28 +42,19 @@ class Kernel:
 
 _NONE = (built.DYNAMIC_NONE,)
 _RFC_BASE = (*_NONE, PATCHES / "lazy-ipi.patch")
-_RFC = (*_RFC_BASE, RFC_PATCH, PATCHES / "fault-exit-unbounded.patch")
 
 KERNELS = {kernel.name: kernel for kernel in (
-    Kernel("7.0", "7.0.y from source, with 'none' selectable",
-           AMD64, "7.0", _NONE),
-    Kernel("7.0-debug", "the same with lockdep, KASAN and kmemleak",
-           AMD64, "7.0", _NONE, ("debug",)),
-    Kernel("7.0-arm64", "7.0 for arm64", ARM64, "7.0", _NONE),
-    Kernel("7.0-64k-arm64", "the same with 64K pages, HZ=100 and NO_HZ_FULL",
-           ARM64, "7.0", _NONE, ("64k",)),
-    Kernel("7.0-clang", "7.0 built with clang", AMD64, "7.0", _NONE,
-           ("clang",)),
     Kernel("stock", "Debian's newest 7.x binary", AMD64, "7"),
     Kernel("stock-arm64", "the same for arm64", ARM64, "7"),
-    Kernel("rfc-arm64", "the newest 7.x source with the RFC patch",
-           ARM64, "7", _RFC),
-    Kernel("rfc", "the same, extended to x86-64",
-           AMD64, "7", (*_RFC, PATCHES / "fault-exit-x86.patch")),
-    Kernel("rfc-base", "rfc without the patch", AMD64, "7", _RFC_BASE),
-    Kernel("rfc-base-arm64", "the same for arm64", ARM64, "7", _RFC_BASE),
+    Kernel("stock-16k-arm64", "the same with 16K pages", ARM64, "7",
+           flavour="arm64-16k"),
     Kernel("6.12", "Debian's 6.12 binary, which the module does not support",
            AMD64, "6.12"),
+    Kernel("7.0-debug", "7.0.y from source, with lockdep, KASAN and kmemleak",
+           AMD64, "7.0", _NONE, ("debug",)),
+    Kernel("7.0-arm64", "7.0.y from source, to compare with PREEMPT_NONE",
+           ARM64, "7.0", _NONE),
+    Kernel("rfc-arm64", "the newest 7.x source with the RFC patch",
+           ARM64, "7", (*_RFC_BASE, RFC_PATCH)),
+    Kernel("rfc-base-arm64", "the same without it", ARM64, "7", _RFC_BASE),
 )}
-
-UNPATCHED_TWINS = {"rfc": "rfc-base", "rfc-arm64": "rfc-base-arm64"}

@@ -34,17 +34,16 @@ CONFIGURE = """
 
 @dataclass(frozen=True)
 class Model:
-    """Simulated nanoseconds for a turn, a contended line, an isb, a read."""
+    """Simulated nanoseconds for a turn, a contended line and an isb."""
 
     turn_ns: int = 1000
     line_ns: int = 10
     isb_ns: int = 13
-    read_ns: int = 0
 
     @property
     def icount_option(self) -> str:
         return (f"shift=0,sleep=off,turn={self.turn_ns},line={self.line_ns},"
-                f"isb={self.isb_ns},read={self.read_ns}")
+                f"isb={self.isb_ns}")
 
 
 def _unpack_source(work: Path) -> None:
@@ -54,7 +53,7 @@ def _unpack_source(work: Path) -> None:
         raise Failure(f"Debian {roots.SUITE} no longer has the source of QEMU "
                       f"10.0, which {PATCH.name} is written for")
     suite.fetch_source("qemu", versions[-1], work)
-    step("unpacking it", roots.in_toolbox(
+    step("unpacking it", roots.in_builder(
         ["dpkg-source", "--extract", next(work.glob("*.dsc")), "source"],
         cwd=work))
 
@@ -66,12 +65,12 @@ def qemu() -> Path:
         objects = work / "objects"
         objects.mkdir(parents=True)
         _unpack_source(work)
-        step(f"applying {PATCH.name}", roots.in_toolbox(
+        step(f"applying {PATCH.name}", roots.in_builder(
             ["patch", "-p1", "-f", "-i", PATCH], cwd=work / "source"))
-        step("configuring QEMU", roots.in_toolbox(
+        step("configuring QEMU", roots.in_builder(
             ["../source/configure", *CONFIGURE], cwd=objects))
-        step("building the lock-step QEMU (3 minutes on 2 cores)",
-             roots.in_toolbox(["ninja", f"-j{os.cpu_count()}", PROGRAM],
+        step("building the lock-step QEMU (4 minutes on 2 cores)",
+             roots.in_builder(["ninja", f"-j{os.cpu_count()}", PROGRAM],
                               cwd=objects))
         shutil.copy(objects / PROGRAM, folder)
         shutil.rmtree(work)

@@ -64,7 +64,7 @@ def debians_build(arch: Arch) -> Build:
             [f"{name}:{arch.debian}={versions[-1]}" for name in PROGRAMS] +
             [f"{name}:{arch.debian}" for name in LIBRARIES], debs)
         for deb in debs.glob("*.deb"):
-            step(f"unpacking {deb.name}", roots.in_toolbox(
+            step(f"unpacking {deb.name}", roots.in_builder(
                 ["dpkg-deb", "-x", deb, folder]), quiet=True)
         shutil.rmtree(debs)
 

@@ -10,27 +10,25 @@ from typing import Mapping, Sequence
 
 from shield_ab.cli import Failure
 
-from . import built, cache, roots, sources
+from . import cache, roots, sources
 from .arch import Arch, native
 from .kernels import Kernel
 from .steps import step
 
 # A guest has no compiler, so these are built beside the selftests.
 GUEST_PROGRAMS = ("cost_bench hog_bench random_bench wait_bench "
-                  "lazy_fault_test waiter_static waiter_stripped")
+                  "waiter_static waiter_stripped")
 
 
-def module(kernel: Kernel, source: Path = cache.PROJECT,
-           flags: Sequence[str] = ()) -> Path:
+def module(kernel: Kernel, source: Path = cache.PROJECT) -> Path:
     """Build the module in source, warning-free, and return its path."""
     headers = kernel.folder() / "build"
-    flags = [*flags, *built.toolchain((headers / ".config").read_text())]
-    key = cache.digest(headers, source, flags)
+    key = cache.digest(headers, source)
     with cache.workspace(f"module-{kernel.name}-{key}") as work:
-        step(f"building {source} for {kernel.name}", roots.in_toolbox(
+        step(f"building {source} for {kernel.name}", roots.in_builder(
             ["make", f"-j{os.cpu_count()}", "-C", headers, f"M={source}",
              f"MO={work}", *kernel.arch.make_flags, "W=1", "KCFLAGS=-Werror",
-             "CONFIG_DEBUG_INFO_BTF_MODULES=", *flags, "modules"],
+             "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
             shares=[source]), quiet=True)
         return next(work.glob("*.ko"))
 
@@ -53,22 +51,25 @@ def edited_module(kernel: Kernel, file: str, edits: Mapping[str, str]) -> Path:
         return module(kernel, source)
 
 
-def programs(arch: Arch) -> Path:
-    """Build the programs and the selftests, and return $PS_BUILD."""
-    kernel_source = sources.tree("7.0")
-    flags = [f"CROSS_COMPILE={arch.cross_prefix}", "WERROR=-Werror",
-             f"KSRC={kernel_source}"]
+def programs(arch: Arch, bare: bool = False) -> Path:
+    """Build the programs and, unless bare, the selftests. Return $PS_BUILD."""
+    flags = [f"CROSS_COMPILE={arch.cross_prefix}", "WERROR=-Werror"]
     if arch is not native():
-        tree = roots.userland(arch) / "tree"
+        tree = roots.userland(arch, bare=True) / "tree"
         flags += [f"JSON_CFLAGS=-idirafter {tree}/usr/include",
                   f"JSON_LIBS={tree}/usr/lib/{arch.cross_prefix[:-1]}"
                   "/libjson-c.a"]
-    key = cache.digest(cache.PROJECT, flags)
+    key = cache.digest(cache.PROJECT, flags, sources.users_tree())
     with cache.workspace(f"programs-{arch.debian}-{key}") as work:
-        for goals in (["tools", "selftests"],
-                      ["selftests", "HARNESS=stand-in"]):
-            step(f"building the programs for {arch.debian}", roots.in_toolbox(
+        def make(*words: str, shares: Sequence[Path] = ()) -> None:
+            step(f"building the programs for {arch.debian}", roots.in_builder(
                 ["make", f"-j{os.cpu_count()}", f"PS_BUILD={work}", *flags,
-                 f"GUEST_PROGRAMS={GUEST_PROGRAMS}", *goals],
-                shares=[kernel_source]), quiet=True)
+                 *words], shares), quiet=True)
+
+        make("tools")
+        if not bare:
+            source = sources.tree("7.0")
+            make("selftests", f"GUEST_PROGRAMS={GUEST_PROGRAMS}",
+                 f"KSRC={source}", shares=[source])
+            make("selftests", "HARNESS=stand-in")
         return work

@@ -6,7 +6,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Sequence
 
-from . import cache, lockstep, roots
+from . import cache, lockstep
 from .kernels import Kernel
 
 PORTS = ("stdout", "stderr", "status")
@@ -38,11 +38,10 @@ def _engine(machine: str, accel: str, icount: bool,
     return [program, "-accel", "kvm" if accel == "kvm" else "tcg,thread=multi"]
 
 
-def command(kernel: Kernel, run: Path, shares: Sequence[Path], *, accel: str,
-            cpus: int, sockets: int, memory_mb: int, icount: bool,
+def command(kernel: Kernel, disk: Path, run: Path, shares: Sequence[Path], *,
+            accel: str, cpus: int, sockets: int, memory_mb: int, icount: bool,
             model: lockstep.Model | None, append: str) -> list[str]:
     arch = kernel.arch
-    disk = roots.userland(arch) / "disk.img"
     argv = [
         "env", f"TMPDIR={run}", *_engine(arch.machine, accel, icount, model),
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",

@@ -3,12 +3,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Sequence, Union
+from typing import IO, Iterator, Sequence, Union
 
 from shield_ab.cli import Failure
 
@@ -21,6 +24,19 @@ def say(message: str) -> None:
     print(f"vm: {message}", file=sys.stderr, flush=True)
 
 
+@contextlib.contextmanager
+def started(argv: Argv, log: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a command that ends with the with block, as its children do."""
+    child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log,
+                             stderr=log, start_new_session=True)
+    try:
+        yield child
+    finally:
+        if child.poll() is None:
+            os.killpg(child.pid, signal.SIGTERM)
+            child.wait()
+
+
 def step(title: str, argv: Argv, quiet: bool = False) -> str:
     """Run a command and return what it printed."""
     if not quiet:
@@ -30,8 +46,7 @@ def step(title: str, argv: Argv, quiet: bool = False) -> str:
         def printed() -> str:
             return Path(log.name).read_text(errors="replace")
 
-        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log,
-                              stderr=subprocess.STDOUT) as child:
+        with started(argv, log) as child:
             while child.poll() is None:
                 try:
                     child.wait(PROGRESS_SECONDS)

@@ -17,8 +17,9 @@ BOOT_MODULES = ("virtio_pci", "virtio_blk", "virtio_console", "ext4",
                 "9pnet_virtio", "9p")
 
 
-def _packages(archive: Archive, base: str, arch: Arch) -> list[str]:
-    release = f"{base}-{arch.debian}"
+def _packages(archive: Archive, base: str, arch: Arch,
+              flavour: str) -> list[str]:
+    release = f"{base}-{flavour}"
     if archive.has(f"linux-binary-unsigned-{release}"):
         own = ["linux-binary-unsigned-{}", "linux-modules-{}", "linux-base-{}"]
     else:
@@ -31,8 +32,8 @@ def _packages(archive: Archive, base: str, arch: Arch) -> list[str]:
 
 def _save_boot_modules(files: Path, release: str, into: Path) -> None:
     step("indexing its modules",
-         roots.in_toolbox(["depmod", "-b", files / "usr", release]))
-    plan = roots.toolbox_output(["modprobe", "-d", files / "usr", "-S",
+         roots.in_builder(["depmod", "-b", files / "usr", release]))
+    plan = roots.builder_output(["modprobe", "-d", files / "usr", "-S",
                                  release, "--show-depends", "-a",
                                  *BOOT_MODULES])
     into.mkdir()
@@ -42,7 +43,7 @@ def _save_boot_modules(files: Path, release: str, into: Path) -> None:
             lzma.decompress(path.read_bytes()))
 
 
-def kernel(name: str, arch: Arch, series: str) -> Path:
+def kernel(name: str, arch: Arch, series: str, flavour: str) -> Path:
     """Return a folder with the image, build/ and boot-modules/."""
     def fill(folder: Path) -> None:
         debs, files = folder / "debs", folder / "files"
@@ -50,15 +51,16 @@ def kernel(name: str, arch: Arch, series: str) -> Path:
         def fetch(archive: Archive, base: str) -> None:
             shutil.rmtree(debs, ignore_errors=True)
             debs.mkdir()
-            archive.fetch_packages(_packages(archive, base, arch), debs)
+            archive.fetch_packages(_packages(archive, base, arch, flavour),
+                                   debs)
 
         base = fetch_newest(
-            f"{arch.debian} kernel of the {series} series",
-            lambda archive: archive.releases(series, arch.debian), fetch)
-        release = f"{base}-{arch.debian}"
+            f"{flavour} kernel of the {series} series",
+            lambda archive: archive.releases(series, flavour), fetch)
+        release = f"{base}-{flavour}"
         for deb in sorted(debs.iterdir()):
             step(f"unpacking {deb.name}",
-                 roots.in_toolbox(["dpkg-deb", "-x", deb, files]))
+                 roots.in_builder(["dpkg-deb", "-x", deb, files]))
         shutil.rmtree(debs)
 
         image = next(path for path in files.rglob("vmlinuz*")

@@ -142,8 +142,8 @@ def test_other_doubts(workload):
 
 def test_a_dry_run_says_first_what_is_in_the_way(run, top, tmp_path):
     one_cpu = {min(os.sched_getaffinity(0))}
-    text = run(top / "scripts/ab", "run", "--dry-run", "--script", "none.sql",
-               tmp_path, status=1,
+    text = run(top / "scripts/shield-ab", "run", "--dry-run",
+               "--script", "none.sql", tmp_path, status=1,
                preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout
     assert text.startswith("The regression cannot be shown")
     assert (text.index("1 CPUs are too few") <

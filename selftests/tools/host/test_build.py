@@ -58,18 +58,14 @@ def test_missing_json_c_is_one_sentence(run, top, tmp_path, goal):
     assert not (tmp_path / "stage").exists()
 
 
-def test_kselftest_is_found_in_the_cache_or_not_at_all(run, top, tmp_path):
-    def found():
-        return run(top / "selftests/find-kselftest.sh", tmp_path / "unpacked",
-                   env={"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
-                   ).stdout.strip()
-
-    tree = tmp_path / ".cache/preempt_shield/source-7.0-abc/linux"
-    (tree / "tools/testing/selftests").mkdir(parents=True)
-    (tree / "tools/testing/selftests/lib.mk").touch()
-    assert found() == ""
-    (tree / "tools/testing/selftests/kselftest_harness.h").touch()
-    assert found() == str(tree)
+@pytest.mark.parametrize("options, flag", [
+    ("CC_IS_CLANG LD_IS_LLD", "LLVM=1"), ("CC_IS_CLANG", "CC=clang")])
+def test_the_kernels_own_compiler_is_used(run, top, tmp_path, options, flag):
+    (tmp_path / "include/config").mkdir(parents=True)
+    (tmp_path / "include/config/auto.conf").write_text(
+        "".join(f"CONFIG_{option}=y\n" for option in options.split()))
+    assert f" {flag} modules" in run("make", "-nC", top, f"KDIR={tmp_path}",
+                                     "MAKE=true").stdout
 
 
 def test_old_kernel_is_refused(run, top, tmp_path):

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from benchmarks.targets import Target
 from ci import jobs, readme, runner
 from ci.score import Score
 from shield_ab.cli import Failure
@@ -32,10 +31,3 @@ def test_only_a_known_skip_passes(monkeypatch, skip, failed):
     monkeypatch.setitem(jobs.JOBS, "one", jobs.Job(
         "", lambda: Score(passed=1, skips=[skip]), skips=["old"]))
     assert runner.run_all(["one"])["one"].failed == failed
-
-
-@pytest.mark.parametrize("value, outcome", [
-    (1.3, "met"), (1.1, "missed, as known"), (0.9, "MISSED")])
-def test_a_known_miss_fails_only_if_it_gets_worse(value, outcome):
-    target = Target("", value, lowest=1.25, known_miss=(1, 1.25))
-    assert (target.outcome, target.fails) == (outcome, outcome == "MISSED")

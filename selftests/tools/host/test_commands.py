@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-COMMANDS = ["vm", "ab", "bench", "suite", "make-rfc"]
+COMMANDS = ["vm", "shield-ab", "bench", "suite", "make-rfc"]
 COMMAND = ["--workload", "command", "--server", "a", "--load", "b"]
 
 
@@ -18,8 +18,9 @@ def test_help_version_and_bad_usage(run, top, name):
 
 def test_aws_preset_and_a_dry_run(run, top, tmp_path):
     def outline(*options):
-        return json.loads(run(top / "scripts/ab", "run", "--dry-run", "--json",
-                              *options, tmp_path / "new", status=1).stdout)
+        return json.loads(run(
+            top / "scripts/shield-ab", "run", "--dry-run", "--json", *options,
+            tmp_path / "new", status=1).stdout)
 
     found = outline("--preset", "aws")
     assert {"script": "simple-update", "clients": 1024, "threads": 96,
@@ -51,7 +52,8 @@ def test_order_is_interleaved_and_seeded():
     [*COMMAND, "--metric", "("], [*COMMAND, "--metric", "(a)(b)"],
     [*COMMAND, "--metric", "a", "--arms", "lazy,huge-2m"]])
 def test_bad_plan(run, top, tmp_path, options):
-    run(top / "scripts/ab", "run", "--dry-run", *options, tmp_path, status=2)
+    run(top / "scripts/shield-ab", "run", "--dry-run", *options, tmp_path,
+        status=2)
 
 
 @pytest.mark.parametrize("options, cause", [
@@ -77,10 +79,3 @@ def test_selftests_are_judged(run, top, lines, status, counts):
                  input="".join(f"{line}\n" for line in lines)).stdout
     assert output.splitlines()[-1] == (
         "{} passed, {} failed, {} skipped".format(*counts))
-
-
-def test_host_without_apt_is_told_what_is_missing(run, top, tmp_path):
-    said = run("/usr/bin/python3", top / "scripts/vm", "run", "--", "true",
-               env={"PATH": str(tmp_path), "PREEMPT_SHIELD_CACHE": tmp_path},
-               status=1).stderr
-    assert "mmdebstrap" in said and "bubblewrap" in said

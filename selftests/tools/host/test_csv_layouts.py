@@ -46,7 +46,8 @@ def test_runs_under_unlike_conditions_are_not_pooled(report, text, column):
 
 
 def test_the_refusals_advice_works(run, top, report):
-    command = [top / "scripts/ab", "report", FIXTURES / "sweep.csv", "--json"]
+    command = [top / "scripts/shield-ab", "report", FIXTURES / "sweep.csv",
+               "--json"]
     assert "--ignore-column" in run(*command, status=1).stderr
     pooled = json.loads(run(*command, "--ignore-column", "Clients").stdout)
     assert len(values(pooled)["lazy"]) == 6

@@ -18,7 +18,7 @@ def folder(tmp_path):
 @pytest.fixture
 def report(run, top):
     def report(*sources):
-        command = [top / "scripts/ab", "report", *sources]
+        command = [top / "scripts/shield-ab", "report", *sources]
         found = json.loads(run(*command, "--json").stdout,
                            parse_constant=pytest.fail)
         return found, " ".join(run(*command).stdout.split())

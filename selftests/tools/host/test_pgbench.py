@@ -14,7 +14,7 @@ COMPLETE = (FIXTURES / "pg17-complete.log").read_text()
 @pytest.mark.parametrize("name, status, tps", [
     ("pg17-complete.log", 0, 4309.12882), ("pg17-aborted.log", 1, None)])
 def test_real_logs(run, top, name, status, tps):
-    found = json.loads(run(top / "scripts/ab", "parse", FIXTURES / name,
+    found = json.loads(run(top / "scripts/shield-ab", "parse", FIXTURES / name,
                            status=status).stdout)
     assert (found["valid"], found["tps"]) == (not status, tps)
     assert len(found["progress"]) == 3

@@ -122,7 +122,7 @@ def test_work_grows_with_the_size(tmp_path, read, start, piece):
 def test_a_huge_file_is_refused(run, top, tmp_path, command):
     with open(tmp_path / "huge", "w") as file:
         file.truncate(3 * 2**30)
-    said = run(top / "scripts/ab", command, tmp_path / "huge", status=1,
+    said = run(top / "scripts/shield-ab", command, tmp_path / "huge", status=1,
                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS,
                                                      (2**30, 2**30))).stderr
     assert "larger than the limit" in said

@@ -24,23 +24,23 @@ def test_choices(run, top, released):
         return run(*argv, cwd=top).stdout.split()
 
     released.check("make targets", words("make", "help"))
-    released.check("arms", words("scripts/ab", "arms"))
+    released.check("arms", words("scripts/shield-ab", "arms"))
 
 
 def test_json_of_ab(run, top, tmp_path, released):
     def ab(*args, status=0):
-        return json.loads(run(top / "scripts/ab", *args, "--json",
+        return json.loads(run(top / "scripts/shield-ab", *args, "--json",
                               status=status).stdout)
 
     report = ab("report", FIXTURES / "results-v1")
-    released.check("ab report keys", report)
-    released.check("ab metrics", report["metrics"])
-    released.check("ab row keys", report["metrics"]["tps"]["grace"])
-    released.check("ab parse keys",
+    released.check("shield-ab report keys", report)
+    released.check("shield-ab metrics", report["metrics"])
+    released.check("shield-ab row keys", report["metrics"]["tps"]["grace"])
+    released.check("shield-ab parse keys",
                    ab("parse", FIXTURES / "pg17-complete.log"))
     outline = ab("run", "--dry-run", tmp_path, status=1)
-    released.check("ab outline keys", outline)
-    released.check("ab plan keys", outline["plan"])
+    released.check("shield-ab outline keys", outline)
+    released.check("shield-ab plan keys", outline["plan"])
 
 
 def test_json_of_clocksweep(run, programs, released):

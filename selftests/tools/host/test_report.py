@@ -16,7 +16,8 @@ def report(run, top, tmp_path):
         path = tmp_path / "runs.csv"
         path.write_bytes(content if isinstance(content, bytes)
                          else content.encode())
-        done = run(top / "scripts/ab", "report", path, *options, status=status)
+        done = run(top / "scripts/shield-ab", "report", path, *options,
+                   status=status)
         return done.stderr if status else done.stdout
     return report
 
@@ -135,7 +136,7 @@ def test_page_is_self_contained_and_keeps_names_as_text(report, tmp_path):
 
 
 def test_format_1_opens(run, top):
-    found = json.loads(run(top / "scripts/ab", "report", "--json",
+    found = json.loads(run(top / "scripts/shield-ab", "report", "--json",
                            FIXTURES / "results-v1").stdout)
     assert [len(row["values"]) for row in found["metrics"]["tps"].values()
             ] == [2, 2]
@@ -149,7 +150,8 @@ def test_simulated_runs_say_so(run, top, tmp_path):
         record["environment"]["lockstep"] = {"turn_ns": 1000, "line_ns": 10,
                                              "isb_ns": 13}
         path.write_text(json.dumps(record))
-    text = " ".join(run(top / "scripts/ab", "report", folder).stdout.split())
+    printed = run(top / "scripts/shield-ab", "report", folder).stdout
+    text = " ".join(printed.split())
     assert "simulated in lock-step (turn 1000 ns, line 10 ns, isb 13" in text
 
 
@@ -159,7 +161,7 @@ def test_simulated_runs_say_so(run, top, tmp_path):
 def test_bad_folder(run, top, tmp_path, name, content, message):
     folder = shutil.copytree(FIXTURES / "results-v1", tmp_path / "results")
     (folder / name).write_text(content)
-    assert message in run(top / "scripts/ab", "report", folder,
+    assert message in run(top / "scripts/shield-ab", "report", folder,
                           status=1).stderr
 
 
@@ -176,7 +178,7 @@ def test_a_row_that_is_commented_out_is_named(report):
 
 def test_page_without_matplotlib(run, top, tmp_path):
     # -S leaves out every installed package.
-    done = run("python3", "-S", top / "scripts/ab", "report",
+    done = run("python3", "-S", top / "scripts/shield-ab", "report",
                FIXTURES / "aws.csv", "--html", tmp_path / "page.html")
     assert "matplotlib" in done.stderr
     assert "1.94x" in (tmp_path / "page.html").read_text()
