@@ -33,7 +33,7 @@ as it was on the reported kernel. The load is the extreme case, in which every
 request takes the lock, so a real server gains less."""
 GUEST = replace(ab_runs.simulated("stock-arm64"), bare=True)
 ARMS_SHOWN = "lazy,eager,shield,prefault"
-ROUNDS = 2
+ROUNDS = 1
 # A request is about as long as PostgreSQL's select-only transaction. With the
 # preset's longer ones, the CPUs are the limit once no holder is descheduled.
 SHORT_REQUESTS = "--work 25000"
@@ -51,7 +51,7 @@ def _table(report: Report) -> str:
 
 def _prepare() -> None:
     """Fetch and build side by side what the guest would wait for in turn."""
-    say("the first demo takes about 10 minutes on 2 cores, and later ones 4")
+    say("the first demo takes about 8 minutes on 2 cores, and later ones 3")
     makers: list[Callable[[], Path]] = [
         lockstep.qemu, partial(products.module, GUEST.kernel),
         partial(products.programs, GUEST.kernel.arch, bare=True)]

@@ -69,7 +69,7 @@ def qemu() -> Path:
             ["patch", "-p1", "-f", "-i", PATCH], cwd=work / "source"))
         step("configuring QEMU", roots.in_builder(
             ["../source/configure", *CONFIGURE], cwd=objects))
-        step("building the lock-step QEMU (4 minutes on 2 cores)",
+        step("building the lock-step QEMU (3 minutes on 2 cores)",
              roots.in_builder(["ninja", f"-j{os.cpu_count()}", PROGRAM],
                               cwd=objects))
         shutil.copy(objects / PROGRAM, folder)
