@@ -188,7 +188,7 @@ ALL = {
         "the regression and the fix in throughput, against PREEMPT_NONE",
         Guest(KERNELS["7.0-arm64"], cpus=96, lockstep=Model()),
         kselftests("throughput")),
-    "runbook": _in_guest("the runbook's steps, scaled down", CHECKED,
+    "runbook": _in_guest("the runbook's steps, scaled down", STOCK,
                          pytests("runbook")),
     "own-work": _in_guest(
         "shield-ab with users' own work, and when that goes wrong", STOCK,

@@ -20,14 +20,16 @@ def scaled_down(command, data):
 def test_the_steps_in_their_order(run, top, shield, open_folder):
     page = (top / PAGE).read_text()
     steps = page[page.index("3. A check"):page.index("What we predict")]
-    dry, *others = re.findall(r"^  # (.*)", steps, re.M)
+    # As the page says for a kernel that is not the reference one.
+    dry, *others = re.findall(r"^  # (.*)", steps.replace(",none,", ",eager,"),
+                              re.M)
 
-    def follow(command, status=0):
+    def follow(command):
         return run("sh", "-c", scaled_down(command, open_folder),
-                   cwd=open_folder, status=status).stdout
+                   cwd=open_folder).stdout
 
     # A guest is too small to show the regression, and is told so.
-    said = follow(dry, status=1)
+    said = follow(dry)
     assert "CPUs are too few" in said
     assert "In the way" not in said and "Not on this boot" not in said
 
@@ -35,7 +37,7 @@ def test_the_steps_in_their_order(run, top, shield, open_folder):
     assert len(reports) == 4
     for text in reports:
         scored = re.findall(r"^(\S+) +1 ", text, re.M)
-        assert {"lazy", "none", "shield", "huge-2m"} <= set(scored)
+        assert {"lazy", "eager", "shield", "huge-2m"} <= set(scored)
         assert "Not run" not in text and "Invalid" not in text
     assert "A/A noise" in reports[-1]
     assert 'alt="Throughput over time"' in (open_folder /
