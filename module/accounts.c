@@ -355,7 +355,7 @@ enum ps_stat ps_account_serve(struct ps_order *order, struct task_struct *task,
 	struct ps_loan *loan = order->loan;
 	unsigned long end;
 	long room, cost_ns;
-	int mapped;
+	int mapped, tried;
 	u64 start;
 
 	guard(spinlock)(&account->lock);
@@ -377,14 +377,15 @@ enum ps_stat ps_account_serve(struct ps_order *order, struct task_struct *task,
 	}
 
 	start = local_clock();
-	mapped = ps_populate(vma, window->start, end);
+	mapped = ps_populate(vma, window->start, end, &tried);
 	if (mapped < 0)
 		return PS_AHEAD_DROPPED_BUSY;
 	/* Unmapping them in the end will cost a quarter as much again. */
 	cost_ns = time_since(start) * 5 / 4;
 	account->credit_ns -= cost_ns;
 	account->unused += mapped;
-	loan->cost_ns += mapped ? cost_ns : 0;
+	/* A saved fault is priced by this, so leave out the holes, and a short batch's overhead. */
+	loan->cost_ns += cost_ns * mapped / max(tried, (int)PHYS_PFN(PS_BLOCK_SIZE));
 	loan->pages += mapped;
 	loan->window.end = end;
 	window->start = end;

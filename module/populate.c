@@ -80,11 +80,12 @@ static bool map_small_folios(struct vm_area_struct *vma, pmd_t *pmd, unsigned lo
  * @vma: from ps_find_area()
  * @start: within @vma
  * @end: within @vma, and the same batch
+ * @tried: set to the number of entries that were empty
  *
  * Context: Preemption off, with mmap_lock held. It waits for no lock but the table's.
  * Return: The number of pages that were mapped, or -EBUSY if the object is being changed.
  */
-int ps_populate(struct vm_area_struct *vma, unsigned long start, unsigned long end)
+int ps_populate(struct vm_area_struct *vma, unsigned long start, unsigned long end, int *tried)
 {
 	struct ps_entries wanted = ps_entries_read(vma->vm_mm, start, end);
 	unsigned long batch = ALIGN_DOWN(start, PS_BATCH_SIZE), left = wanted.empty;
@@ -92,6 +93,7 @@ int ps_populate(struct vm_area_struct *vma, unsigned long start, unsigned long e
 
 	lockdep_assert_preemption_disabled();
 
+	*tried = hweight_long(left);
 	if (!left)
 		return 0;
 	if (!inode_trylock_shared(inode))

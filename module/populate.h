@@ -5,6 +5,6 @@
 #include <linux/mm.h>
 
 struct vm_area_struct *ps_find_area(struct mm_struct *mm, unsigned long address);
-int ps_populate(struct vm_area_struct *vma, unsigned long start, unsigned long end);
+int ps_populate(struct vm_area_struct *vma, unsigned long start, unsigned long end, int *tried);
 
 #endif

@@ -169,6 +169,8 @@ CI = {
         kselftests(f"{ALL_BUT_REGRESSION} ahead_memory ahead_workers"),
         FEW_CPUS),
     "comparison": _comparison(first=1, count=10),
+    # Its memory is mostly holes, which make each mapped page dear.
+    "sparse-comparison": _comparison(first=483, count=1, scale=10),
     "host": Job("every test that needs no guest", _host),
     "latency": _in_guest(
         "the bounds on a neighbour's wait",
