@@ -113,7 +113,7 @@ def page_tables() -> Table:
 def prefault() -> Table:
     return [["Load", "shield", "prefault", "Ratio"],
             *([load, *_compared(job, "shield", "prefault")] for load, job in (
-                ("The demo", "demo"), ("16 page tables", "steady-sweep"),
+                ("16 page tables", "steady-sweep"),
                 ("HRTICK, with 0.3.0", "stock-hrtick-shield")))]
 
 
@@ -128,8 +128,9 @@ def harm() -> Table:
 
 
 def demo() -> Table:
-    return [["Arm", "tps", "Against lazy"],
-            *([arm, _spread("demo", arm), _against_lazy("demo", arm)]
+    return [["Arm", "tps", "Against lazy", "Against prefault"],
+            *([arm, _spread("demo", arm), _against_lazy("demo", arm),
+               "1" if arm == "prefault" else factor("demo", arm, "prefault")]
               for arm in ("lazy", "eager", "shield", "prefault"))]
 
 
