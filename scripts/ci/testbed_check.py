@@ -35,6 +35,10 @@ def verdicts() -> Score:
         score.of_check("bye\n" in _outcome(guest, "sleep 999 & echo bye"),
                        "a daemon does not hold the guest up"),
         score.of_check(
+            "bye\n" in _outcome(replace(guest, lockstep=Model()),
+                                "sleep 700; echo bye"),
+            "a simulated guest outlives its disk's timer of ten minutes"),
+        score.of_check(
             "still running" in _outcome(replace(guest, timeout=5),
                                         "sleep 999"),
             "a hang is a failure"),
