@@ -85,7 +85,7 @@ def ahead(output: Path) -> Iterator[Target]:
                                  "prefault", lowest=0.7))
     for name, report in found.items():
         yield guard(ratio_target(name, report, "shield", "huge-2m",
-                                 lowest=0.7))
+                                 lowest=0.8))
         yield _workers_target(name, report)
 
 
