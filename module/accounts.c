@@ -385,7 +385,7 @@ enum ps_stat ps_account_serve(struct ps_order *order, struct task_struct *task,
 	account->credit_ns -= cost_ns;
 	account->unused += mapped;
 	/* A saved fault is priced by this, so leave out the holes, and a short batch's overhead. */
-	loan->cost_ns += cost_ns * mapped / max(tried, (int)PHYS_PFN(PS_BLOCK_SIZE));
+	loan->cost_ns += cost_ns * mapped / max_t(int, tried, PHYS_PFN(PS_BLOCK_SIZE));
 	loan->pages += mapped;
 	loan->window.end = end;
 	window->start = end;

@@ -18,10 +18,10 @@ check() {
 	"${@:2}" || status=1
 }
 
-# Kbuild silently leaves out a sparse that lacks __typeof_unqual__, as Debian's
-# does. So spell that for it, and fail unless every file was checked.
+# Debian's headers lack the script by which Kbuild approves of sparse, and its
+# sparse lacks __typeof_unqual__. So insist, and see that every file was checked.
 check_sparse() {
-	make -j"$(nproc)" -C "$headers" M="$PWD" MO="$work" W=1 C=2 KCFLAGS=-Werror \
+	make -j"$(nproc)" -C "$headers" M="$PWD" MO="$work" W=1 C=2 KBUILD_CHECKSRC=2 KCFLAGS=-Werror \
 		CC="$(uname -m)-linux-gnu-gcc" CHECK="sparse -include $PWD/scripts/sparse-compat.h" \
 		modules >"$work/log" 2>&1 || status=1
 	if grep -E 'warning|error' "$work/log"; then
