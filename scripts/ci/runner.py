@@ -40,13 +40,12 @@ def _run(name: str) -> Score:
 
 def _run_logged(name: str, log: Path) -> tuple[str, Score]:
     with open(log, "wb") as out:
-        for stream in (sys.stdout, sys.stderr):
-            os.dup2(out.fileno(), stream.fileno())
+        os.dup2(out.fileno(), sys.stdout.fileno())
     return name, _run(name)
 
 
 def _side_by_side(names: Sequence[str], at_once: int) -> dict[str, Score]:
-    """Each job's output is shown when it has ended."""
+    """Progress is shown as it comes, and a job's results when it has ended."""
     found = {}
     with tempfile.TemporaryDirectory() as logs:
         calls = [partial(_run_logged, one, Path(logs, one)) for one in names]
