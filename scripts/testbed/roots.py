@@ -22,7 +22,7 @@ SUITE = "trixie"
 BUILDER_PACKAGES = """
     bc bison cpio dpkg-dev e2fsprogs flex gcc kmod libarchive13t64 libc6-dev
     libdw-dev libelf-dev libfdt-dev libglib2.0-dev libjson-c-dev libssl-dev
-    make meson ninja-build openssl pkgconf python3-venv rsync xz-utils
+    make meson ninja-build openssl pahole pkgconf python3-venv rsync xz-utils
     zlib1g-dev
 """.split()
 
