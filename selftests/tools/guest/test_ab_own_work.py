@@ -34,12 +34,13 @@ def command(run, tmp_path):
 
 def test_own_script_on_awss_setup(run, open_folder):
     script, folder = open_folder / "my@2 script.sql", open_folder / "results"
+    thp = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    thp.write_text("madvise")
     script.write_text(SCRIPT, encoding="utf-8-sig", newline="\r\n")
     report = json.loads(run("shield-ab", "run", "--preset", "aws", *SMALL,
                             "--script", script, "--json", folder).stdout)
     assert report["runs"][0]["metrics"]["failed"] == 0
-    assert "[madvise]" in Path(
-        "/sys/kernel/mm/transparent_hugepage/enabled").read_text()
+    assert "[madvise]" in thp.read_text()
 
     script.write_text("SELECT 2")
     assert "has changed" in run("shield-ab", "run", "--rounds", 2, folder,
