@@ -44,6 +44,7 @@ struct ps_request {
 /* After CPU hotplug, the timer and the work may run on another CPU. */
 struct ps_ahead_cpu {
 	u64 member_since;	/* 0: no member is running */
+	u64 member_ns;		/* that members had run here by then */
 	u64 earned;		/* written by this CPU, with preemption off */
 	u64 spent;		/* written by the work */
 	spinlock_t lock;	/* protects @queue */
@@ -71,8 +72,23 @@ static void earn(struct ps_ahead_cpu *state, bool runs_on)
 		return;
 	now = local_clock();
 	WRITE_ONCE(state->member_since, runs_on ? now : 0);
+	WRITE_ONCE(state->member_ns, state->member_ns + now - since);
 	WRITE_ONCE(state->earned, min(state->earned + (now - since) / BUDGET_SHARE,
 				      READ_ONCE(state->spent) + SAVINGS_NS));
+}
+
+/**
+ * ps_ahead_member_clock() - read a clock that runs only while a member does
+ *
+ * Context: Preemption off.
+ * Return: The nanoseconds for which members have run on this CPU.
+ */
+u64 ps_ahead_member_clock(void)
+{
+	const struct ps_ahead_cpu *state = this_cpu_ptr(ahead_cpus);
+	u64 since = READ_ONCE(state->member_since);
+
+	return READ_ONCE(state->member_ns) + (since ? local_clock() - since : 0);
 }
 
 /**

@@ -7,8 +7,9 @@
  * schedule() on that CPU. To find sweeps, members are watched until PATIENCE
  * faults in a row have led to no request, or one finds its process in debt. A
  * CPU's patience is renewed at a member's turn: after a request, after REST or,
- * while there is a sweep to follow, after SHORT_REST_NS. That keeps watching to
- * a few percent of its time.
+ * while there is a sweep to follow, after members have run there for
+ * SHORT_REST_NS. That keeps watching to a few percent of their time, even if they
+ * sleep or move between CPUs.
  *
  * For the rest of the time the CPU's events are stopped, which spares every
  * other fault perf's overflow path. The software PMU's ->start() and ->stop()
@@ -18,7 +19,6 @@
  */
 #include <linux/cpuhotplug.h>
 #include <linux/perf_event.h>
-#include <linux/sched/clock.h>
 #include <linux/timer.h>
 
 #include "ahead.h"
@@ -44,7 +44,7 @@ struct ps_fault_cpu {
 	bool armed;	/* they may be running */
 	unsigned int patience;
 	unsigned long renewal;	/* when REST ends, in jiffies */
-	u64 early_renewal;	/* when SHORT_REST_NS does, by local_clock() */
+	u64 early_renewal;	/* when SHORT_REST_NS does, by the members' clock */
 	struct timer_list rest;
 };
 
@@ -107,7 +107,7 @@ static bool watch_fault(unsigned long ip, unsigned long address)
 		break;
 	case PS_IN_DEBT:
 		patience = 0;
-		WRITE_ONCE(state->early_renewal, local_clock() + SHORT_REST_NS);
+		WRITE_ONCE(state->early_renewal, ps_ahead_member_clock() + SHORT_REST_NS);
 		break;
 	case PS_NO_REQUEST:
 		patience--;
@@ -161,7 +161,7 @@ void ps_fault_arm(int cpu)
 static bool has_rested(const struct ps_fault_cpu *state)
 {
 	return time_after_eq(jiffies, READ_ONCE(state->renewal)) ||
-	       (ps_ahead_has_sweep() && local_clock() >= READ_ONCE(state->early_renewal));
+	       (ps_ahead_has_sweep() && ps_ahead_member_clock() >= READ_ONCE(state->early_renewal));
 }
 
 /**
@@ -176,7 +176,7 @@ void ps_fault_watch(void)
 	if (has_rested(state)) {
 		WRITE_ONCE(state->patience, PATIENCE);
 		WRITE_ONCE(state->renewal, jiffies + REST);
-		WRITE_ONCE(state->early_renewal, local_clock() + SHORT_REST_NS);
+		WRITE_ONCE(state->early_renewal, ps_ahead_member_clock() + SHORT_REST_NS);
 	}
 	if (READ_ONCE(state->patience))
 		ps_fault_arm(smp_processor_id());

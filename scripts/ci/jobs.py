@@ -171,6 +171,8 @@ CI = {
     "comparison": _comparison(first=1, count=10),
     # Its memory is mostly holes, which make each mapped page dear.
     "sparse-comparison": _comparison(first=483, count=1, scale=10),
+    # It moves to another CPU, which has had its rest, after each short lap.
+    "moving-comparison": _comparison(first=308, count=1),
     "host": Job("every test that needs no guest", _host),
     "latency": _in_guest(
         "the bounds on a neighbour's wait",
