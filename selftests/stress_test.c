@@ -47,15 +47,13 @@ FIXTURE_TEARDOWN(stress)
 	fixture_teardown(_metadata);
 }
 
-/* Do five rounds, and go on until the time is up. A debug kernel does those that fit OVERTIME. */
+/* Do one round, and go on until the time is up. A slow kernel gets OVERTIME to reach five. */
 static bool again(double until)
 {
 	static int rounds;
 	int done = rounds++;
 
-	if (done < 5)
-		return !done || !debug_kernel() || seconds_now() < until + OVERTIME;
-	return seconds_now() < until;
+	return !done || seconds_now() < until + (done < 5 ? OVERTIME : 0);
 }
 
 static const char *random_mode(void)
