@@ -31,9 +31,11 @@ STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
 NO_HRTICK = "echo NO_HRTICK >/sys/kernel/debug/sched/features"
 # Under plain emulation, a slow or busy host hides the regression.
 ALL_BUT_REGRESSION = "$(filter-out regression,$(usual_tests))"
-# -T leaves a test out. This one needs the debug kernel's RAM disk.
-WITHOUT_SWAP = {
-    "KSELFTEST_AHEAD_MEMORY_TEST_ARGS": "-T swapped_pages_stay_in_swap"}
+# -T leaves a test out. One needs a RAM disk, and the other would patch Debian's
+# large kernel over and over, which takes an emulator minutes.
+LEFT_TO_THE_DEBUG_KERNEL = {
+    "KSELFTEST_AHEAD_MEMORY_TEST_ARGS": "-T swapped_pages_stay_in_swap",
+    "KSELFTEST_STRESS_TEST_ARGS": "-T preemption_model_flips"}
 
 # The tests that are known to skip.
 FEW_CPUS = "grace_gives_back_what_lazy_loses"
@@ -165,7 +167,7 @@ CI = {
         FEW_CPUS, ONE_PREEMPTION_MODE),
     "stock": _in_guest(
         "the kselftests and the hazards on Debian's x86-64 kernel",
-        replace(STOCK, env=WITHOUT_SWAP),
+        replace(STOCK, env=LEFT_TO_THE_DEBUG_KERNEL),
         kselftests(f"{ALL_BUT_REGRESSION} ahead_memory ahead_workers"),
         FEW_CPUS),
     "comparison": _comparison(first=1, count=10),
