@@ -31,8 +31,8 @@ STRICT_RCU = ("rcupdate.rcu_cpu_stall_timeout=3 "
 NO_HRTICK = "echo NO_HRTICK >/sys/kernel/debug/sched/features"
 # Under plain emulation, a slow or busy host hides the regression.
 ALL_BUT_REGRESSION = "$(filter-out regression,$(usual_tests))"
-# -T leaves a test out. One needs a RAM disk, and the other would patch Debian's
-# large kernel over and over, which takes an emulator minutes.
+# -T leaves a test out. One needs a RAM disk, and the other would patch
+# Debian's large kernel over and over, which takes an emulator minutes.
 LEFT_TO_THE_DEBUG_KERNEL = {
     "KSELFTEST_AHEAD_MEMORY_TEST_ARGS": "-T swapped_pages_stay_in_swap",
     "KSELFTEST_STRESS_TEST_ARGS": "-T preemption_model_flips"}
