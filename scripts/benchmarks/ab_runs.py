@@ -36,6 +36,7 @@ class Job:
     guest: Guest
     options: Sequence[str]
     server: Server | None = None
+    profiled: bool = False
 
 
 def simulated(kernel: str = "7.0-arm64", cpus: int = lockstep.MAX_CPUS,
@@ -60,6 +61,9 @@ def _run(job: Job, output: Path) -> None:
         script.append(job.server.copy_data_in())
         command = job.server.ab_run(job.guest.kernel.arch)
         shares += job.server.shares()
+    if job.profiled:
+        command = ["env", "PYTHONPATH=scripts", "python3", "-m",
+                   "benchmarks.in_guest.spin_share", *command]
     script.append(shlex.join([*command, *job.options, str(output / job.name)])
                   + " >/dev/null")
     if guest.run(replace(job.guest, shares=shares, timeout=0),

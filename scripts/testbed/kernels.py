@@ -55,6 +55,6 @@ KERNELS = {kernel.name: kernel for kernel in (
     Kernel("7.0-arm64", "7.0.y from source, to compare with PREEMPT_NONE",
            ARM64, "7.0", _NONE),
     Kernel("rfc-arm64", "the newest 7.x source with the RFC patch",
-           ARM64, "7", (*_RFC_BASE, RFC_PATCH)),
+           ARM64, "7", (*_RFC_BASE, RFC_PATCH, PATCHES / "shmem-align.patch")),
     Kernel("rfc-base-arm64", "the same without it", ARM64, "7", _RFC_BASE),
 )}

@@ -71,6 +71,7 @@ class Arm:
 
     # PostgreSQL
     prewarm: bool = False
+    collapse: bool = False
     preload: bool = False
     other_build: bool = False
 
@@ -94,7 +95,7 @@ class Arm:
     @property
     def only_for(self) -> str | None:
         """Return the workload, if only one can give this arm."""
-        if self.prewarm or self.preload or self.other_build:
+        if self.prewarm or self.collapse or self.preload or self.other_build:
             return POSTGRESQL
         if self.prefault or self.rseq_slice:
             return CLOCKSWEEP
@@ -143,6 +144,8 @@ ARMS = {arm.name: arm for arm in (
     Arm("other-build", "another PostgreSQL build", other_build=True),
     Arm("prefault", "every page mapped first", prefault=True),
     Arm("rseq", "the rseq slice extension", rseq_slice=True),
+    Arm("collapse", "the running server's pool is collapsed to huge pages",
+        collapse=True),
     Arm("rfc", "the RFC patch", features=(SKIP_FAULT,)),
     Arm("ipi", "the RFC's rival: an IPI for lazy requests",
         features=(LAZY_IPI,)),

@@ -51,6 +51,8 @@ class Plan:
                                  "client, instead of a duration", 0)
     warmup: int = _setting(2, "with --transactions: how many per client come "
                            "first, and are not scored")
+    late: float = _setting(0, "seconds into pgbench's load at which an arm "
+                           "shields the server, or collapses its pool")
     seed: int = _setting(1, "for the order and the workload", 0)
     grace_us: int = _module_setting("grace_us", "unless it runs as it ships")
     max_us: int = _module_setting("max_us", "unless it runs as it ships")
@@ -190,11 +192,12 @@ def _check(plan: Plan) -> None:
         highest = one.metadata["highest"]
         if highest and getattr(plan, one.name) > highest:
             raise ValueError(f"the most for {option(one.name)} is {highest}")
-    if plan.transactions and plan.workload != POSTGRESQL:
-        raise ValueError(f"--transactions is an option of {POSTGRESQL} only")
-    if plan.duration % 1 and plan.workload == POSTGRESQL:
-        raise ValueError("pgbench runs for whole seconds only: for a shorter "
-                         "run, use --transactions")
+    for name in ("transactions", "late"):
+        if getattr(plan, name) and plan.workload != POSTGRESQL:
+            raise ValueError(f"--{name} is an option of {POSTGRESQL} only")
+    if plan.late and (plan.transactions or plan.late >= plan.duration):
+        raise ValueError("--late must be less than --duration, and does not "
+                         "go with --transactions")
     shlex.split(plan.sweep_options)
     for setting in shlex.split(plan.pg_settings):
         if "=" not in setting:

@@ -31,6 +31,7 @@ METRICS = {
                          False, of_contention=True),
     "latency_ms": Metric("Mean latency, ms", False),
     "latency_p99_us": Metric("Latency at the 99th percentile, us", False),
+    "latency_max_ms": Metric("The longest transaction, ms", False),
     "page_tables_mb": Metric("Page tables at the end of the window, MB",
                              False),
     "start_s": Metric("The server's start, with any prewarming, s", False),

@@ -123,6 +123,8 @@ def _schedule(plan: Mapping[str, Any], report: Report) -> str:
         how += ", grace_us {grace_us}, max_us {max_us}"
     if Settings.PLANNED in settings:
         how += ", ahead_kb {ahead_kb} in tuned"
+    if plan.get("late"):
+        how += ", shielded or collapsed only after {late} s"
     if plan.get("connection") == "each":
         how += ", a connection for each transaction"
     return how.format(**plan)

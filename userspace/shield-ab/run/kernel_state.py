@@ -106,7 +106,11 @@ def _set_shield(arm: Arm, plan: Plan) -> None:
     _spare_other_members(wanted)
     for name, value in wanted.items():
         journal.put(SHIELD / name, value)
-    if arm.members is Members.NOBODY:
+
+
+def add_members(arm: Arm) -> None:
+    """Call after apply(). The module does nothing until then."""
+    if not arm.needs_module or arm.members is Members.NOBODY:
         return
     if arm.members is Members.SERVER:
         member = CGROUP

@@ -219,6 +219,10 @@ class Runner:
         cgroup = kernel_state.apply(arm, plan, huge_mb)
         trial = Trial(arm, plan.seed + step.round, cgroup,
                       journal.make_cgroup(LOAD_CGROUP), folder, profiler)
+        if plan.late and arm.needs_module:
+            trial = replace(trial, late=lambda: kernel_state.add_members(arm))
+        else:
+            kernel_state.add_members(arm)
         record: Run = {
             "arm": arm.name, "round": step.round, "valid": True,
             "reason": None, "started": time.strftime("%FT%TZ", time.gmtime()),

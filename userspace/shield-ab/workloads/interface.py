@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Callable, Protocol
 
 from ..arms import Arm
 from .process import Argv
@@ -19,6 +19,7 @@ class Trial:
     load_cgroup: Path  # for the clients, so that they too end with the run
     folder: Path  # for the raw logs
     profiler: Argv = ()  # to put before the client's command
+    late: Callable[[], None] | None = None  # to do at the plan's late
 
 
 @dataclass(frozen=True)

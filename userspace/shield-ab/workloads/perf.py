@@ -65,7 +65,8 @@ def sleeps(counts: Path) -> int | None:
 def profiler(data: Path, short: bool) -> Argv:
     """Return a command prefix. A short run needs its samples closer."""
     per_second = 499 if short else 49
-    return ["perf", "record", "-q", "-a", "-g", "-N", "-e", "cpu-clock",
+    # Like a profile of cycles, :I leaves the idle CPUs out.
+    return ["perf", "record", "-q", "-a", "-g", "-N", "-e", "cpu-clock:I",
             "-F", str(per_second), "-k", "CLOCK_REALTIME", "-o", data, "--"]
 
 

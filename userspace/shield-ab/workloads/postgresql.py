@@ -8,6 +8,8 @@ import pwd
 import resource
 import subprocess
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from .. import machine
@@ -15,7 +17,7 @@ from ..arms import ARMS, Arm, Invalid, Unavailable
 from ..cli import Failure
 from ..plan import Plan
 from ..terminal import say
-from . import cluster, needs, pgbench, process
+from . import cluster, collapse, needs, pgbench, process
 from .interface import Measurement, Trial
 
 
@@ -198,6 +200,13 @@ class Postgresql:
                     server.sql("CREATE EXTENSION pg_prewarm; "
                                "SELECT pg_prewarm('pgbench_accounts'), "
                                "pg_prewarm('pgbench_accounts_pkey')")
+                if arm.collapse:
+                    remedy = partial(collapse.resident_ranges,
+                                     collapse.pool_of(postmaster))
+                    if self._plan.late:
+                        trial = replace(trial, late=remedy)
+                    else:
+                        remedy()
                 start_seconds = time.monotonic() - started
                 found = pgbench.Pgbench(self._plan, trial, server, client_cpus,
                                         self._script).measure()

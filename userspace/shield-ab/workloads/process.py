@@ -129,14 +129,19 @@ def load_limit(plan: Plan, name: str) -> Watch:
                       f"{name} had not ended after {{}}: see --timeout")
 
 
+def ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
+    """Popen's own timeout would wake up often, and disturb the run."""
+    if child.poll() is not None:
+        return True
+    with open(os.pidfd_open(child.pid), "rb", buffering=0) as ended:
+        return bool(select.select([ended], [], [], max(0, seconds))[0])
+
+
 def finish(child: subprocess.Popen[bytes], *watches: Watch) -> int:
     """Return the child's exit status, unless a watch raises first."""
-    if watches and child.poll() is None:
-        # Popen's own timeout would wake up often, and disturb the run.
-        with open(os.pidfd_open(child.pid), "rb", buffering=0) as ended:
-            while not select.select([ended], [], [], WATCH_SECONDS)[0]:
-                for watch in watches:
-                    watch()
+    while watches and not ends_within(child, WATCH_SECONDS):
+        for watch in watches:
+            watch()
     return child.wait()
 
 
