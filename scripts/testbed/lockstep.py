@@ -39,11 +39,12 @@ class Model:
     turn_ns: int = 1000
     line_ns: int = 10
     isb_ns: int = 13
+    kernel_line_ns: int = 0
 
     @property
     def icount_option(self) -> str:
         return (f"shift=0,sleep=off,turn={self.turn_ns},line={self.line_ns},"
-                f"isb={self.isb_ns}")
+                f"isb={self.isb_ns},kline={self.kernel_line_ns}")
 
 
 def _unpack_source(work: Path) -> None:

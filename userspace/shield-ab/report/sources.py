@@ -62,10 +62,12 @@ class Source:
 def _how_it_ran(environment: Mapping[str, Any]) -> str:
     model = environment.get("lockstep")
     if isinstance(model, dict):
-        read = f", read {model['read_ns']} ns" if model.get("read_ns") else ""
+        more = "".join(f", {word} {model[name]} ns" for name, word in (
+            ("read_ns", "read"), ("kernel_line_ns", "kernel's line"))
+            if model.get(name))
         return (f"simulated in lock-step (turn {model.get('turn_ns')} ns, "
                 f"line {model.get('line_ns')} ns, isb {model.get('isb_ns')} "
-                f"ns{read})")
+                f"ns{more})")
     if environment.get("emulated") is None:
         return "in QEMU, perhaps emulated"
     return "emulated" if environment["emulated"] else "not emulated"
