@@ -111,12 +111,11 @@ def shown_reports(jobs: Sequence[Job], output: Path) -> dict[str, Report]:
     return found
 
 
-def measured_once(path: Path, where: Guest, command: str,
+def measured_once(path: Path, kernel: str, command: str,
                   measure: Callable[[], Any]) -> dict[str, Any]:
     """Return the figures in path. If it lacks them, measure and store them."""
     if not path.exists():
-        origin = {**_origin(), "kernel": where.kernel.release(),
-                  "command": command}
+        origin = {**_origin(), "kernel": kernel, "command": command}
         figures = measure()
         path.parent.mkdir(parents=True, exist_ok=True)
         results.save(path.with_suffix(".origin"), origin)
@@ -135,4 +134,5 @@ def stored_figures(path: Path, where: Guest,
             printed.seek(0)
             return json.load(printed)
 
-    return measured_once(path, where, "; ".join(script), measure)
+    return measured_once(path, where.kernel.release(), "; ".join(script),
+                         measure)

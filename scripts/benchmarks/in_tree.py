@@ -13,12 +13,15 @@ from testbed import guest
 from testbed.guest import Guest
 from testbed.kernels import KERNELS
 
-from . import many_cpus
+from . import many_cpus, real_server
 from .ab_runs import measured_once, shown_reports, simulated, stored_figures
 from .headline import AWS_SCRIPT
 from .targets import Target, guard, ratio_target, show_table
 
 PATCHED = simulated("rfc-arm64")
+RIVALS = real_server.timed_job("rfc-rivals", real_server.AS_AWS,
+                               "simple-update", "ipi,rfc", rounds=6,
+                               guest=PATCHED)
 CLOCKSWEEP = many_cpus.job("rfc-clocksweep", "lazy,none,ipi,rfc", PATCHED)
 HRTICK = many_cpus.job("rfc-hrtick", "lazy,none,rfc", PATCHED,
                        ab_options=["--hrtick", "on"])
@@ -51,7 +54,8 @@ def _trace_collapse(output: Path) -> None:
             raise Failure("tracing the collapse failed")
         return collapse.analyse(folder)
 
-    measured_once(output / "rfc-collapse.json", unpatched, script, measure)
+    measured_once(output / "rfc-collapse.json", unpatched.kernel.release(),
+                  script, measure)
 
 
 def _cost_on(name: str, kernel: str, output: Path) -> dict[str, float]:

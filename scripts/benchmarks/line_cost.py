@@ -18,7 +18,7 @@ AWS_SPIN_SHARE = 0.556
 BY_LINE_NS = {ns: replace(real_server.timed_job(
     f"fit-{ns}", real_server.AS_AWS, "simple-update", "lazy", rounds=2,
     guest=simulated(model=Model(line_ns=ns))), profiled=True)
-    for ns in (6, 8, 10, 12)}
+    for ns in (6, 8, 10)}
 
 
 def fit(output: Path) -> Iterator[Target]:

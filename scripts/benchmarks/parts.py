@@ -6,14 +6,16 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Callable, Iterator
 
-from . import (calibration, headline, in_tree, many_cpus, mapping_ahead,
-               overhead, real_server, second_program)
+from . import (headline, in_tree, line_cost, many_cpus,
+               mapping_ahead, overhead, real_cores, real_server,
+               second_program, sensitivity)
 from .targets import Target
 
 Part = Callable[[Path], Iterator[Target]]
 
 PARTS: dict[str, Part] = {part.__name__: part for part in (
+    line_cost.fit, real_cores.cores,
     headline.headline, mapping_ahead.ahead, mapping_ahead.harm,
-    many_cpus.remedies, calibration.model, real_server.postgresql,
+    many_cpus.remedies, sensitivity.model, real_server.postgresql,
     real_server.aws, second_program.nginx, overhead.cost, in_tree.rfc)}
 DEFAULT = ("remedies", "ahead", "harm", "cost")

@@ -37,7 +37,7 @@ class Model:
     """Simulated nanoseconds for a turn, a contended line and an isb."""
 
     turn_ns: int = 1000
-    line_ns: int = 10
+    line_ns: int = 8
     isb_ns: int = 13
     kernel_line_ns: int = 0
 

@@ -157,3 +157,18 @@ def test_a_window_of_transactions_beside_autovacuum(run, open_folder):
     assert record["metrics"]["backoff_sleeps"] < 100
     assert "automatic analyze" in (
         open_folder / "runs/001-lazy/server.log").read_text()
+
+
+@pytest.mark.parametrize("seconds", [3, 3.5])
+def test_the_shield_comes_in_mid_load(shield, spawn, until, open_folder,
+                                      seconds):
+    folder = open_folder / "results"
+    child = spawn("shield-ab", "run", "--preset", "smoke", "--scale", 1,
+                  "--rounds", 1, "--arms", "shield", "--clients", 2,
+                  "--duration", seconds, "--late", 2, folder)
+    until(lambda: (shield / "cgroups").read_text().strip())
+    assert (folder / "runs/001-shield/pgbench.log").exists()
+    assert child.wait() == 0
+    record = json.loads((folder / "runs/001-shield/run.json").read_text())
+    assert record["metrics"]["remedy_s"] and record["metrics"]["tps"]
+    assert record["progress"][-1][0] == pytest.approx(seconds, abs=1)

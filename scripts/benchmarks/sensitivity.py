@@ -12,9 +12,7 @@ from testbed.lockstep import MAX_CPUS, Model
 from . import many_cpus
 from .ab_runs import Job, shown_reports, simulated
 from .many_cpus import REMEDIES
-from .targets import Target, guard, mean, ratio, show_table
-
-AWS_SPIN_SHARE = 0.556
+from .targets import Target, mean, ratio, show_table
 
 
 def _job(name: str, sweep_options: str = "", changed: Model = Model(),
@@ -23,9 +21,10 @@ def _job(name: str, sweep_options: str = "", changed: Model = Model(),
                          simulated(cpus=cpus, model=changed), sweep_options)
 
 
-BY_LINE_NS = {**{ns: _job(f"line-{ns}", changed=Model(line_ns=ns))
-                 for ns in (0, 3, 6, 8)}, Model().line_ns: REMEDIES}
-OTHER_MODELS = [
+JOBS = [
+    REMEDIES,
+    *(_job(f"line-{ns}", changed=Model(line_ns=ns)) for ns in (0, 3, 6, 10)),
+    _job("kernel-atomics", changed=Model(kernel_line_ns=Model().line_ns)),
     _job("twice-the-work", "--work 340000"),
     _job("read-first", "--spin read-first"),
     *(_job(f"cpus-{cpus}", cpus=cpus) for cpus in (16, 32))]
@@ -40,14 +39,7 @@ def _summary(report: Report) -> dict[str, float]:
 
 def model(output: Path) -> Iterator[Target]:
     """how the result moves with the line cost, the work, waiter and CPUs"""
-    found = shown_reports([*BY_LINE_NS.values(), *OTHER_MODELS], output)
+    found = shown_reports(JOBS, output)
     show_table("the model's parameters",
                {name: _summary(report) for name, report in found.items()})
-
-    def distance_from_aws(line_ns: int) -> float:
-        report = found[BY_LINE_NS[line_ns].name]
-        return abs(mean(report, "lazy", "spin_share") - AWS_SPIN_SHARE)
-
-    yield guard(Target("model: the line cost nearest to AWS's spin share",
-                       min(BY_LINE_NS, key=distance_from_aws),
-                       8, Model().line_ns))
+    return iter(())
