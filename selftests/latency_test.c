@@ -113,7 +113,7 @@ TEST_F_TIMEOUT(shield, histogram_files_episodes_by_their_length, SLOW)
 	long count, capped, below = 0;
 
 	start_member(_metadata, 100, 400);
-	/* With HRTICK, fewer than one wakeup in ten leads to such an episode. */
+	/* On some kernels, fewer than one wakeup in ten leads to such an episode. */
 	worst_of(start_neighbour((struct waker){ .period_us = 2000 }), 500);
 	ASSERT_EQ(0, shield_write("pids", "clear"));
 
