@@ -27,7 +27,7 @@ make tools
 %install
 make install PREFIX=%{_prefix} DESTDIR=%{buildroot}
 # Root runs it, so it must not take whichever Python is first on the path.
-sed -i '1s|/usr/bin/env python3|/usr/bin/python3|' %{buildroot}%{_prefix}/lib/preempt_shield/ab
+sed -i '1s|/usr/bin/env python3|/usr/bin/python3|' %{buildroot}%{_prefix}/lib/preempt_shield/shield-ab
 
 # Not in %%post: on an upgrade or a reinstall the old package's %%preun runs after
 # that, and would remove the new module if both have the same version.
