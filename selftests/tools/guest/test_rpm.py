@@ -16,7 +16,8 @@ def test_the_module_survives_a_reinstall_and_an_upgrade(run):
         f"MAKE[0]=\"sh -c 'cp {os.environ['PREEMPT_SHIELD_KO']} .'\"\n")
     for action, package in (("--install", first), ("--reinstall", first),
                             ("--upgrade", second)):
-        run("rpm", action, "--nodeps", package)
+        # A plugin would hide /home, and our kernel's headers with it.
+        run("rpm", action, "--nodeps", "--noplugins", package)
         assert "installed" in run("dkms", "status").stdout
         run("modprobe", "preempt_shield")
         run("rmmod", "preempt_shield")
