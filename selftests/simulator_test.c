@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The simulated machine keeps its promises. Run it under scripts/vm run --lockstep. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -11,6 +12,7 @@
 #define INSTRUCTIONS	20000000L
 #define SWAPS		100000L
 #define CLOCK_READS	20000L
+#define FILE_USES	2000L
 #define PAUSES		100000L
 
 static pthread_barrier_t start_line;
@@ -76,6 +78,13 @@ static void swap(void)
 {
 	for (long i = 0; i < SWAPS; i++)
 		atomic_exchange(&lock_word, 1);
+}
+
+/* Among threads, each call takes a reference to the file, and drops it. */
+static void use_one_file(void)
+{
+	for (long i = 0; i < FILE_USES; i++)
+		fcntl(STDOUT_FILENO, F_GETFL);
 }
 
 static void pause_often(void)
@@ -156,6 +165,16 @@ TEST_F(simulator, a_contended_line_serves_one_cpu_at_a_time)
 	EXPECT_LT(alone, SWAPS * 15);
 	EXPECT_GT(contended, queued * 0.9);
 	EXPECT_LT(contended, queued * 1.1 + alone);
+}
+
+TEST_F(simulator, the_kernel_queues_for_a_line_too)
+{
+	long queued = self->cpus * FILE_USES * 2 * model("kernel_line_ns");
+
+	if (!queued)
+		SKIP(return, "needs --kernel-line-ns");
+	EXPECT_LT(time_on(1, use_one_file), queued / 2);
+	EXPECT_GT(time_on(self->cpus, use_one_file), queued * 0.9);
 }
 
 TEST_F(simulator, isb_has_its_cost)

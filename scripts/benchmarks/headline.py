@@ -13,10 +13,9 @@ from .targets import Target
 
 ARMS = "lazy,none,shield,huge-2m,prewarm"
 
-# The RFC shares the runs of lazy and none, so this is on its kernel.
 AWS_SCRIPT = real_server.job(
-    "aws-script", SWAPPING, "simple-update", f"{ARMS},rfc",
-    "--warmup", "1", "--transactions", "16", kernel="rfc-arm64")
+    "aws-script", SWAPPING, "simple-update", ARMS,
+    "--warmup", "1", "--transactions", "16")
 # This pool is full after about 20 transactions of each client.
 THROUGH_THE_FILL = real_server.job(
     "through-the-fill", SWAPPING, "select-only", ARMS,

@@ -24,8 +24,8 @@ COMMON = ["--shared-buffers-mb", "1024", "--warmup", "2",
 
 
 def job(name: str, server: Server, script: str, arms: str, *more: str,
-        rounds: int = ROUNDS, kernel: str = "7.0-arm64") -> Job:
-    return Job(name, replace(simulated(kernel), memory_mb=8192),
+        rounds: int = ROUNDS) -> Job:
+    return Job(name, replace(simulated(), memory_mb=8192),
                [*COMMON, "--script", script, "--arms", arms,
                 "--rounds", str(rounds), *more], server)
 

@@ -54,13 +54,13 @@ def _in_guest(about: str, machine: Guest, script: str, *skips: str) -> Job:
     return Job(about, lambda: score.in_guest(machine, script), skips)
 
 
-def _simulated_pytest(about: str, *names: str,
+def _simulated_pytest(about: str, *names: str, kernel: str = "stock-arm64",
                       server: Server | None = None) -> Job:
     def run() -> Score:
         # pytest is plain Python, so an arm64 guest can use the toolbox's.
         packages = (roots.userland(native()) /
                     "tree/usr/lib/python3/dist-packages")
-        machine = Guest(KERNELS["stock-arm64"], lockstep=Model(),
+        machine = Guest(KERNELS[kernel], lockstep=Model(),
                         env={"PYTHONPATH": str(packages),
                              "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
         data = server.copy_data_in() if server else "true"
@@ -188,6 +188,9 @@ CI = {
 ALL = {
     **CI,
     "rfc": Job("the RFC series and its selftest", rfc_check.check),
+    "collapse": _simulated_pytest(
+        "huge pages for a running server", "collapse", kernel="rfc-arm64",
+        server=CURRENT),
     "mutants": Job("deliberate faults, which the tests must catch",
                    mutants.check),
     "96-cpus": _in_guest(

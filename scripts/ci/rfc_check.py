@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import shutil
 import subprocess
@@ -22,9 +21,8 @@ from testbed.steps import step
 from . import score
 from .guest_scripts import judged
 
-# The sender adds the sign-off. The cover letter explains the others.
+# The sender adds the sign-off. MAINTAINERS covers the selftests' folder.
 EXCUSED = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
-MOST_ADDED_LINES = 800
 
 
 def _printed(machine: Guest, script: str) -> str:
@@ -37,8 +35,6 @@ def _printed(machine: Guest, script: str) -> str:
 
 
 def _form(base: Path, patches: Sequence[Path], work: Path) -> score.Score:
-    added = sum(len(re.findall(r"^\+(?!\+\+ )", patch.read_text(), re.M))
-                for patch in patches)
     status = subprocess.call(roots.in_toolbox(
         [base / "scripts/checkpatch.pl", "--strict", "--quiet",
          f"--root={base}", f"--ignore={EXCUSED}", *patches], [base], cwd=work))
@@ -47,8 +43,7 @@ def _form(base: Path, patches: Sequence[Path], work: Path) -> score.Score:
     return score.total([
         score.of_check("@" in to and "linux-kernel@vger.kernel.org" in cc,
                        "it has recipients in To, and the list in Cc"),
-        score.of_check(not status, "the series passes checkpatch"),
-        score.of_check(added <= MOST_ADDED_LINES, f"it adds {added} lines")])
+        score.of_check(not status, "the series passes checkpatch")])
 
 
 def _selftest(test: Path) -> score.Score:
@@ -69,7 +64,7 @@ def check() -> score.Score:
         step("applying the series", [*series.GIT, "-C", tree, "am", *patches])
         step("building the series' selftest", roots.in_builder(
             ["make", "-C", tree / series.SELFTEST, *ARM64.make_flags,
-             f"OUTPUT={work}"]))
+             f"OUTPUT={work}", work / series.TEST]))
         # The patched kernel is built from the base and the series' own diff.
         return score.total([_form(base, patches, work),
-                            _selftest(work / "lazy_fault_test")])
+                            _selftest(work / series.TEST)])

@@ -69,7 +69,8 @@ def _contended_ns(output: str) -> int:
 
 
 def simulator() -> Score:
-    guest = Guest(KERNELS["stock-arm64"], cpus=16, lockstep=Model())
+    guest = Guest(KERNELS["stock-arm64"], cpus=16,
+                  lockstep=Model(kernel_line_ns=100))
     idle = score.in_guest(guest, one_program("simulator"))
     if idle.failed:
         return idle

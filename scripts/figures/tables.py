@@ -68,7 +68,7 @@ def aws_script() -> Table:
                f"{store.mean(aws.JOB, arm, 'start_s'):.2f}",
                f"{store.mean(aws.JOB, arm, 'connection_cpu_ms'):.1f}",
                rounded(store.mean(aws.JOB, arm, "page_tables_mb"))]
-              for arm in (*REMEDIES, "rfc"))]
+              for arm in REMEDIES)]
 
 
 def phases() -> Table:
@@ -84,7 +84,7 @@ def prediction() -> Table:
         return " to ".join(dict.fromkeys(ends))
 
     rows = [["Arm", "Mean tps", "Against lazy", "Seconds to fill the pool"]]
-    for arm in ("lazy", "none", "rfc", "shield", "huge-2m"):
+    for arm in ("lazy", "none", "shield", "huge-2m"):
         found = aws.predicted(arm)
         means = [rates.mean for rates in found]
         rows.append([
@@ -143,12 +143,35 @@ def rivals() -> Table:
                           "shield"))]
 
 
+def fit() -> Table:
+    def shares(job: str) -> str:
+        found = store.values(job, "lazy", "s_lock_share")
+        return (f"{statistics.fmean(found):.0%} "
+                f"({min(found):.0%}-{max(found):.0%})")
+
+    return [["Line cost", "tps", "Spinning"],
+            *([f"{ns} ns", _spread(f"fit-{ns}", "lazy"), shares(f"fit-{ns}")]
+              for ns in (6, 8, 10))]
+
+
+def cores() -> Table:
+    places = {"Real cores": "host", "Our 7.0": "7.0-arm64",
+              "Debian's 7.3": "stock-arm64"}
+    return [["Nanoseconds", *places],
+            *([title, *(spread(store.counts(f"cores-{place}")[key])
+                        for place in places.values())]
+              for key, title in (("fault", "A fault"),
+                                 ("fault_around", "With fault-around"),
+                                 ("swap", "A swap, alone"),
+                                 ("contended_swap", "Two CPUs swapping")))]
+
+
 def model() -> Table:
-    jobs = {"The default": "remedies",
-            **{f"``--line-ns {ns}``": f"line-{ns}" for ns in (8, 6, 3, 0)},
-            "``--work 340000``": "twice-the-work",
-            "``--spin read-first``": "read-first",
-            **{f"``--cpus {cpus}``": f"cpus-{cpus}" for cpus in (32, 16)}}
+    jobs = {"10 ns": "remedies", "8 ns, the default": "line-8",
+            **{f"{ns} ns": f"line-{ns}" for ns in (6, 3, 0)},
+            "10 ns, ``--work 340000``": "twice-the-work",
+            "10 ns, ``--spin read-first``": "read-first",
+            **{f"10 ns, ``--cpus {n}``": f"cpus-{n}" for n in (32, 16)}}
     return [["Model", "lazy, spinning", "none / lazy", "shield / lazy"],
             *([title, f"{store.mean(job, 'lazy', 'spin_share'):.0%}",
                factor(job, "none", "lazy"), factor(job, "shield", "lazy")]
@@ -175,4 +198,4 @@ def cost() -> Table:
 TABLES: dict[str, Callable[[], Table]] = {
     table.__name__: table
     for table in (headline, aws_script, phases, prediction, cold, page_tables,
-                  prefault, harm, demo, rivals, model, cost)}
+                  prefault, harm, demo, rivals, fit, cores, model, cost)}

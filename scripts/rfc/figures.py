@@ -1,18 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The measurements that 'scripts/bench rfc' makes for the letter."""
+"""The stored runs that the letter quotes."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from figures import aws, store
+from figures import store
 
-CLOCKSWEEP, HRTICK, POSTGRESQL = "rfc-clocksweep", "rfc-hrtick", aws.JOB
-COLLAPSE = "rfc-collapse"
-COSTS = {form: f"rfc-cost-{form}" for form in ("unpatched", "patched")}
+CLOCKSWEEP, COLLAPSE = "rfc-clocksweep", "rfc-collapse"
+# Its arm rfc is a patch that only the commit of those runs has.
+RIVALS = "rfc-rivals"
 
 
 def record(bench: Path) -> None:
-    store.keep([*(bench / job for job in (CLOCKSWEEP, HRTICK, POSTGRESQL)),
-                *(bench / f"{name}.json"
-                  for name in (COLLAPSE, *COSTS.values()))])
+    """Store what 'scripts/bench rfc' has measured."""
+    store.keep([bench / CLOCKSWEEP, bench / f"{COLLAPSE}.json"])

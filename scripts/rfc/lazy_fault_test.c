@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lazy reschedule must not be served on the return from a page fault, where
- * the task may hold a user space spinlock.
+ * A remote lazy reschedule must not wait for the return from a page fault,
+ * where the task may hold a user space spinlock.
  *
  * Two workers share a CPU. Each computes, takes a lock, touches a fresh page,
  * unlocks, and makes a syscall. A third thread on that CPU is woken again and
  * again from another CPU, and notes whether it has displaced a lock holder.
  *
- * The workers are seldom in the lock. But the wakeup sends no IPI, and so waits
- * for their next kernel exit, which is the fault's. In a real program, every
- * such wakeup leaves the other CPUs spinning.
+ * The workers are seldom in the lock. But a wakeup that sends no IPI waits for
+ * their next kernel exit, which is the fault's. In a real program, every such
+ * wakeup leaves the other CPUs spinning.
  *
  * The lock is only a flag, since nobody has to wait for it to show that.
  */
@@ -223,7 +223,7 @@ TEST(remote_wakeups_spare_lock_holders)
 
 	holders = count_displaced_holders();
 	TH_LOG("%d of %d wakeups displaced a lock holder", holders, WAKEUPS);
-	/* A few always will, since other interrupts can land in the lock. */
+	/* A few always will, since the IPI too can land in the lock. */
 	EXPECT_LT(holders, WAKEUPS / 5);
 }
 

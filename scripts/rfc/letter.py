@@ -8,53 +8,24 @@ import textwrap
 from pathlib import Path
 from typing import Sequence
 
-from figures import aws, store
+from figures import cells, store
 from shield_ab.records import Report
 from shield_ab.report import analysis, text_output
 
-from .figures import CLOCKSWEEP, COLLAPSE, COSTS, HRTICK, POSTGRESQL
+from .figures import CLOCKSWEEP, COLLAPSE, RIVALS
 
 TEMPLATE = Path(__file__).parent / "cover-letter.txt"
 WIDTH = 72
-ROWS = {"lazy": "lazy", "none": "PREEMPT_NONE", "rfc": "this series",
-        "ipi": "lazy with an IPI", "shield": "our module",
-        "huge-2m": "2 MB huge pages"}
-
-
-def _ratio(job: str, top: str, bottom: str) -> str:
-    return f"{store.mean(job, top) / store.mean(job, bottom):.2f}x"
-
-
-def _thousands(job: str, arm: str) -> str:
-    values = store.values(job, arm)
-    return (f"{store.mean(job, arm) / 1000:.0f}k "
-            f"({min(values) / 1000:.0f}-{max(values) / 1000:.0f})")
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    return textwrap.indent(text_output.columns(rows, last_is_text=False), "  ")
+ROWS = {"lazy": "lazy", "none": "PREEMPT_NONE", "ipi": "this series"}
 
 
 def _throughput() -> str:
-    rows = [["", "PG 15.18", "", "clocksweep", "", "AWS", ""]]
-    for arm, label in ROWS.items():
-        row = [label]
-        for job in (POSTGRESQL, CLOCKSWEEP):
-            row += ([_thousands(job, arm), _ratio(job, arm, "lazy")]
-                    if store.runs(job, arm) else ["", ""])
-        row += ([f"{aws.TPS[arm] / 1000:.0f}k",
-                 f"{aws.TPS[arm] / aws.TPS['lazy']:.2f}x"]
-                if arm in aws.TPS else ["", ""])
-        rows.append(row)
-    return _table(rows)
-
-
-def _cost(labels: dict[str, str]) -> str:
-    return _table([
-        ["", *COSTS],
-        *([label, *(f"{store.counts(name)[key]:,.0f}"
-                    for name in COSTS.values())]
-          for key, label in labels.items())])
+    rows = [[label, cells.spread(store.values(CLOCKSWEEP, arm)),
+             "" if arm == "lazy" else cells.factor(CLOCKSWEEP, arm, "lazy")]
+            for arm, label in ROWS.items()]
+    return textwrap.indent(text_output.columns(
+        [["", "requests a second", "against lazy"], *rows],
+        last_is_text=False), "  ")
 
 
 def _story() -> str:
@@ -68,27 +39,6 @@ def _own_run(report: Report) -> str:
         *(text_output.metric_table(report, name)
           for name in list(report["metrics"])[:2]),
         *map(text_output.wrap, text_output.notes(report))])
-
-
-def _words() -> dict[str, str]:
-    """Return the figures that stand in the letter's sentences."""
-    collapse = store.counts(COLLAPSE)
-    return {
-        **{f"wakeup_{form}": f"{store.counts(name)['wakeup-mean']:,.0f}"
-           for form, name in COSTS.items()},
-        **{f"{word}_{arm}": _thousands(job, arm) for arm in ("lazy", "none")
-           for word, job in (("new_lock", "pg17-select-only"),
-                             ("nginx", "nginx"))},
-        "series": _ratio(POSTGRESQL, "rfc", "lazy"),
-        "none": _ratio(POSTGRESQL, "none", "lazy"),
-        "huge": _ratio(POSTGRESQL, "huge-2m", "lazy"),
-        "spinning": f"{store.mean(CLOCKSWEEP, 'lazy', 'spin_share'):.0%}",
-        "over_ipi": _ratio(CLOCKSWEEP, "rfc", "ipi"),
-        "hrtick_none": _ratio(HRTICK, "none", "lazy"),
-        "hrtick_series": _ratio(HRTICK, "rfc", "lazy"),
-        "preempted": str(collapse["preempted"]),
-        "after_backoff": str(collapse["after_backoff"]),
-        "stalled": f"{collapse['stalled_share']:.0%}"}
 
 
 def _fill(template: str, words: dict[str, str], blocks: dict[str, str]) -> str:
@@ -111,14 +61,8 @@ def compose(base: str, results: Sequence[Path]) -> str:
     if own_runs:
         own_runs.insert(0, "These runs are apart from that. Each names the "
                            "machine that it is from.")
-    return _fill(TEMPLATE.read_text(), {**_words(), "base": base}, {
-        "own_runs": "\n\n".join(own_runs),
-        "throughput": _throughput(),
-        "story": _story(),
-        "instructions": _cost({
-            "syscall": "getppid()", "interrupt": "timer interrupt",
-            "fault": "page fault", "switch": "context switch"}),
-        "waits": _cost({
-            "wakeup-mean": "timer wakeup, mean",
-            "wakeup-max": "timer wakeup, worst",
-            "turn-max": "longest turn"})})
+    return _fill(
+        TEMPLATE.read_text(),
+        {"fault_exit": cells.factor(RIVALS, "rfc", "ipi"), "base": base},
+        {"own_runs": "\n\n".join(own_runs), "throughput": _throughput(),
+         "story": _story()})

@@ -17,10 +17,8 @@ from . import letter, recipients
 
 HERE = Path(__file__).parent
 SELFTESTS = Path("tools/testing/selftests")
-SELFTEST = SELFTESTS / "lazy_fault"
-
-# Each of these commits takes its folders' part of the one patch file.
-PARTS = {"entry": ("include/*", "kernel/*"), "arm64": ("arch/arm64/*",)}
+SELFTEST = SELFTESTS / "sched"
+TEST = "lazy_fault_test"
 
 NOBODY = "Your Name <you@example.invalid>"
 # Whatever the user's configuration says, nothing signs or signs off.
@@ -44,7 +42,8 @@ def checkout(base: Path, tree: Path) -> Path:
     The base may be a tarball's contents, and all of it would take minutes.
     """
     harness = [f"{SELFTESTS}/{name}" for name in (
-        "Makefile", "lib.mk", "kselftest.h", "kselftest_harness.h")]
+        "lib.mk", "kselftest.h", "kselftest_harness.h", "sched/Makefile",
+        "sched/.gitignore")]
     for name in built.files_changed_by(RFC_PATCH) + harness:
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(base / name, tree / name)
@@ -60,30 +59,24 @@ def _insert_before(path: Path, anchor: str, line: str) -> None:
     path.write_text(text.replace(f"\n{anchor}", f"\n{line}\n{anchor}", 1))
 
 
-def _add_selftest(tree: Path) -> None:
-    folder = tree / SELFTEST
-    folder.mkdir()
-    shutil.copy(HERE / "lazy_fault_test.c", folder)
-    shutil.copy(HERE / "selftest.mk", folder / "Makefile")
-    (folder / "config").write_text("CONFIG_PREEMPT_LAZY=y\n")
-    (folder / ".gitignore").write_text(
-        "# SPDX-License-Identifier: GPL-2.0\nlazy_fault_test\n")
-    _insert_before(tree / SELFTESTS / "Makefile", "TARGETS += lib",
-                   f"TARGETS += {SELFTEST.name}")
+def _add_selftest(folder: Path) -> None:
+    shutil.copy(HERE / f"{TEST}.c", folder)
+    with open(folder / ".gitignore", "a") as ignored:
+        print(TEST, file=ignored)
+    _insert_before(folder / "Makefile", "TEST_PROGS :=",
+                   f"TEST_GEN_PROGS := {TEST}")
 
 
 def _commit_series(tree: Path, author: str) -> None:
-    for name, folders in PARTS.items():
-        _git(tree, "apply", *(f"--include={folder}" for folder in folders),
-             RFC_PATCH)
-        _commit(tree, "--author", author, "-F", HERE / f"messages/{name}.txt")
-    _add_selftest(tree)
+    _git(tree, "apply", RFC_PATCH)
+    _commit(tree, "--author", author, "-F", HERE / "messages/ipi.txt")
+    _add_selftest(tree / SELFTEST)
     _commit(tree, "--author", author, "-F", HERE / "messages/selftest.txt")
 
 
 def _format(tree: Path, folder: Path, *headers: str) -> list[Path]:
     _git(tree, "format-patch", "--rfc", "--cover-letter", "--no-signature",
-         *headers, "-o", folder, f"-{len(PARTS) + 1}")
+         *headers, "-o", folder, "-2")
     return sorted(folder.iterdir())
 
 

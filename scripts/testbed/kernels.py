@@ -10,7 +10,7 @@ from . import built, stock
 from .arch import AMD64, ARM64, Arch
 
 PATCHES = Path(__file__).parent / "patches"
-RFC_PATCH = PATCHES / "fault-exit.patch"
+RFC_PATCH = PATCHES / "lazy-ipi.patch"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,6 @@ class Kernel:
 
 
 _NONE = (built.DYNAMIC_NONE,)
-_RFC_BASE = (*_NONE, PATCHES / "lazy-ipi.patch")
 
 KERNELS = {kernel.name: kernel for kernel in (
     Kernel("stock", "Debian's newest 7.x binary", AMD64, "7"),
@@ -54,7 +53,6 @@ KERNELS = {kernel.name: kernel for kernel in (
            AMD64, "7.0", _NONE, ("debug",)),
     Kernel("7.0-arm64", "7.0.y from source, to compare with PREEMPT_NONE",
            ARM64, "7.0", _NONE),
-    Kernel("rfc-arm64", "the newest 7.x source with the RFC patch",
-           ARM64, "7", (*_RFC_BASE, RFC_PATCH, PATCHES / "shmem-align.patch")),
-    Kernel("rfc-base-arm64", "the same without it", ARM64, "7", _RFC_BASE),
+    Kernel("rfc-arm64", "the newest 7.x source with the RFC patches",
+           ARM64, "7", (*_NONE, RFC_PATCH, PATCHES / "shmem-align.patch")),
 )}

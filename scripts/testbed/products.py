@@ -16,7 +16,7 @@ from .kernels import Kernel
 from .steps import step
 
 # A guest has no compiler, so these are built beside the selftests.
-GUEST_PROGRAMS = ("core_bench cost_bench hog_bench random_bench wait_bench "
+GUEST_PROGRAMS = ("core_bench cost_bench hog_bench random_bench "
                   "waiter_static waiter_stripped")
 
 

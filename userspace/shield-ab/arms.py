@@ -15,10 +15,8 @@ POSTGRESQL = "postgresql"
 COMMAND = "command"
 LONG_SLICE_US = 100_000
 
-SKIP_FAULT = "LAZY_SKIP_FAULT"
+# A scheduler feature that only a kernel with the RFC patch has.
 LAZY_IPI = "LAZY_IPI"
-# Scheduler features that only a patched kernel has, and the patch for each.
-PATCHED_FEATURES = {SKIP_FAULT: "the RFC patch", LAZY_IPI: "lazy-ipi.patch"}
 
 
 class Pages(enum.Enum):
@@ -61,7 +59,7 @@ class Arm:
     mode: str | None = None  # the module's; None leaves the module out
     members: Members = Members.SERVER
     settings: Settings = Settings.NOTHING_AHEAD
-    features: tuple[str, ...] = ()  # those of PATCHED_FEATURES that are on
+    lazy_ipi: bool = False
     widest_fault_around: bool = False
 
     # Any server
@@ -146,9 +144,7 @@ ARMS = {arm.name: arm for arm in (
     Arm("rseq", "the rseq slice extension", rseq_slice=True),
     Arm("collapse", "the running server's pool is collapsed to huge pages",
         collapse=True),
-    Arm("rfc", "the RFC patch", features=(SKIP_FAULT,)),
-    Arm("ipi", "the RFC's rival: an IPI for lazy requests",
-        features=(LAZY_IPI,)),
+    Arm("ipi", "the RFC patch: an IPI for lazy requests", lazy_ipi=True),
 )}
 
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Print the nanoseconds that a page fault, a system call, a timer's interrupt
- * and a context switch take. Under scripts/vm run --icount those are
- * instructions. The minimum of many batches leaves other interrupts out.
+ * Print the nanoseconds that a page fault and a context switch take. Under
+ * scripts/vm run --icount those are instructions. The minimum of many batches
+ * leaves interrupts out.
  *
  *	cost_bench [N]	with N sleeping children, which inherit any membership
  */
@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "lib/actors.h"
@@ -22,23 +20,12 @@
 #define BATCH	64
 #define BATCHES	200
 
-/* A timer set to the first of these goes off during the loop, and one set to the second later. */
-#define DURING_NS	30000
-#define AFTER_NS	900000000
-#define LOOP_TURNS	30000
-#define LOOPS		8
-
 static char *memory;
 static int there[2], back[2];
 
 static void fault(int i)
 {
 	memory[(size_t)i * getpagesize()] = 1;
-}
-
-static void system_call(int i)
-{
-	syscall(SYS_getppid);
 }
 
 /* Two wakeups and two switches. */
@@ -68,33 +55,6 @@ static double measure(void (*operation)(int))
 	return best * 1e9 / BATCH;
 }
 
-/* Time a loop in user mode. Nobody waits for the timer, so its interrupt wakes nobody. */
-static double loop_with_timer(long timer_ns)
-{
-	struct itimerspec when = { .it_value.tv_nsec = timer_ns };
-	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
-	double best = 1e9;
-
-	for (int batch = 0; batch < BATCHES; batch++) {
-		double spent = 0;
-
-		for (int i = 0; i < LOOPS; i++) {
-			double start;
-
-			if (timerfd_settime(timer, 0, &when, NULL))
-				err(1, "timerfd");
-			start = seconds_now();
-			for (int turn = 0; turn < LOOP_TURNS; turn++)
-				asm volatile("");
-			spent += seconds_now() - start;
-		}
-		if (spent < best)
-			best = spent;
-	}
-	close(timer);
-	return best * 1e9 / LOOPS;
-}
-
 int main(int argc, char **argv)
 {
 	char byte;
@@ -117,8 +77,6 @@ int main(int argc, char **argv)
 	usleep(100000);
 
 	printf("fault %.1f\n", measure(fault));
-	printf("syscall %.1f\n", measure(system_call));
-	printf("interrupt %.1f\n", loop_with_timer(DURING_NS) - loop_with_timer(AFTER_NS));
 	printf("switch %.1f\n", measure(round_trip) / 2);
 	crowd_stop();
 	actors_stop();

@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Under --icount, measure instructions and a neighbour's latency, as JSON.
-
-With the argument as-booted, it measures the kernel alone, with no module.
-"""
+"""Under --icount, measure instructions and a neighbour's latency, as JSON."""
 
 from __future__ import annotations
 
@@ -10,7 +7,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 from shield_ab import journal
@@ -80,10 +76,5 @@ def with_module() -> dict[str, Table]:
     return {"instructions": instructions, "latency_us": latency}
 
 
-def as_booted() -> dict[str, float]:
-    return {**_instructions(), **_figures(PROGRAMS / "wait_bench")}
-
-
 if __name__ == "__main__":
-    print(json.dumps(as_booted() if "as-booted" in sys.argv[1:] else
-                     with_module()))
+    print(json.dumps(with_module()))

@@ -110,7 +110,7 @@ def overcommit():
 def test_arms_that_cannot_be_given_are_reported(run, overcommit, tmp_path):
     # The pool is sparse and larger than memory: only small pages can back it.
     text = run("shield-ab", "run", "--workload", "clocksweep", "--duration", 1,
-               "--rounds", 1, "--arms", "lazy,grace,huge-2m,huge-1g,rfc",
+               "--rounds", 1, "--arms", "lazy,grace,huge-2m,huge-1g,ipi",
                "--sweep-options=--stride 8388608", tmp_path).stdout
     for need in ("insmod", "hugepagesz=2M", "hugepagesz=1G", "RFC patch"):
         assert need in text

@@ -60,7 +60,7 @@ def test_resuming_without_an_arm_is_refused(run, shield, spawn, until,
     folder, gate = tmp_path / "results", tmp_path / "gate"
     argv = command(folder, "exec sleep 1000", f"test -e {gate} || "
                    f"{{ touch {gate}; sleep 1000; }}; echo n 5",
-                   "--arms", "lazy,shield,rfc")
+                   "--arms", "lazy,shield,ipi")
     first = spawn(*argv)
     until(gate.exists)
     first.terminate()
@@ -72,7 +72,7 @@ def test_resuming_without_an_arm_is_refused(run, shield, spawn, until,
     finally:
         run("insmod", os.environ["PREEMPT_SHIELD_KO"])
     assert "with the arm shield, which needs the module" in said
-    assert "with the arm rfc" not in said and reasons(folder) == []
+    assert "with the arm ipi" not in said and reasons(folder) == []
     run(*argv)
     assert reasons(folder) == [None, None]
 

@@ -10,7 +10,7 @@ def test_every_arm_and_a_profile(run, shield, open_folder):
         *smoke, "--other-bin", "/usr/lib/postgresql/17/bin",
         "--preload", "/usr/lib/x86_64-linux-gnu/libm.so.6",
         open_folder / "all").stdout)
-    assert set(report["unavailable"]) == {"none", "rfc", "ipi", "collapse"}
+    assert set(report["unavailable"]) == {"none", "ipi", "collapse"}
     assert len(report["metrics"]["tps"]) == 24
 
     report = json.loads(run(*smoke, "--arms", "lazy", "--perf",

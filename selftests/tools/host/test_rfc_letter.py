@@ -48,25 +48,24 @@ def test_an_interrupt_is_not_blamed_on_the_fault(tmp_path):
         analyse(tmp_path, " b-2 [006] d.h1. 0.004005: irq_handler_entry: x=2")
 
 
-def test_letter_fits_a_mail_and_says_simulated_first():
-    lines = letter.compose("7.3.8", []).splitlines()
+def test_letter_fits_a_mail_and_says_simulated_before_any_figure():
+    text = letter.compose("7.3.8", [])
+    lines = text.splitlines()
     assert max(len(line) for line in lines if "://" not in line) <= 75
-    assert "simulated" in " ".join(lines[:6]).lower()
-    assert "It has a price" in " ".join(lines[:12])
-    assert not any("$" in line for line in lines)
+    assert len(lines) <= 85 and "$" not in text
+    assert text.index("simulated") < text.index(" us  CPU")
 
 
 def test_letter_follows_the_stored_runs(monkeypatch, tmp_path):
     monkeypatch.setattr(store, "FOLDER",
                         shutil.copytree(store.FOLDER, tmp_path / "stored"))
-    path = store.FOLDER / f"{figures.POSTGRESQL}.json"
+    path = store.FOLDER / f"{figures.CLOCKSWEEP}.json"
     stored = json.loads(path.read_text())
     for run in stored["runs"]:
-        run["tps"] = 111_000 * run["round"] if run["arm"] == "rfc" else 1000
+        run["tps"] = 111_000 * run["round"] if run["arm"] == "ipi" else 1000
     path.write_text(json.dumps(stored))
-    text = letter.compose("7.3.8", [])
-    assert re.search(r"this series +222k \(111-333\) +222.00x", text)
-    assert "series gives 222.00x" in " ".join(text.split())
+    assert re.search(r"this series +222,000 \(111,000-333,000\) +222.00 ",
+                     letter.compose("7.3.8", []))
 
 
 def test_no_throughput_is_typed_into_the_letter():
@@ -80,7 +79,7 @@ def test_nothing_is_recorded_from_half_a_run(monkeypatch, tmp_path, top):
     (job / "finished").write_text("--arms lazy,grace")
     (job / "origin.json").write_text("{}")
     monkeypatch.setattr(store, "FOLDER", tmp_path / "stored")
-    with pytest.raises(Failure, match="rfc-hrtick is no finished job"):
+    with pytest.raises(Failure, match="rfc-collapse.json is no finished job"):
         figures.record(tmp_path)
     assert not store.FOLDER.exists()
 

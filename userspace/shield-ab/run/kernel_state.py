@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from .. import journal, machine
-from ..arms import (PATCHED_FEATURES, POSTGRESQL, Arm, Invalid, Members, Pages,
+from ..arms import (LAZY_IPI, POSTGRESQL, Arm, Invalid, Members, Pages,
                     Settings, Unavailable)
 from ..cli import VERSION
 from ..machine import SCHED, SHIELD, THP
@@ -43,9 +43,8 @@ def check_available(arm: Arm) -> None:
                           "'shieldctl reload'")
     if arm.widest_fault_around and not machine.read(FAULT_AROUND):
         raise Unavailable("needs debugfs, mounted and not locked down")
-    for name in arm.features:
-        if machine.feature(name) is None:
-            raise Unavailable(f"needs a kernel with {PATCHED_FEATURES[name]}")
+    if arm.lazy_ipi and machine.feature(LAZY_IPI) is None:
+        raise Unavailable("needs a kernel with the RFC patch")
     if arm.rseq_slice and not RSEQ_SLICE.exists():
         raise Unavailable("needs CONFIG_RSEQ_SLICE_EXTENSION, on x86")
     if arm.pages is Pages.THP and not THP.exists():
@@ -125,8 +124,7 @@ def apply(arm: Arm, plan: Plan, shared_mb: int) -> Path:
         journal.put(SCHED / "preempt", arm.preempt)
     if plan.hrtick != "as-booted":
         journal.put_feature("HRTICK", plan.hrtick == "on")
-    for name in PATCHED_FEATURES:
-        journal.put_feature(name, name in arm.features)
+    journal.put_feature(LAZY_IPI, arm.lazy_ipi)
     if THP.exists():
         journal.put(THP / "shmem_enabled",
                     "always" if arm.pages is Pages.THP else "never")
@@ -162,9 +160,8 @@ def verify(arm: Arm, plan: Plan, counted: dict[str, int]) -> None:
     if plan.hrtick != "as-booted" and (
             bool(machine.feature("HRTICK")) != (plan.hrtick == "on")):
         raise Invalid(f"HRTICK was not {plan.hrtick}")
-    for name in PATCHED_FEATURES:
-        if bool(machine.feature(name)) != (name in arm.features):
-            raise Invalid(f"{name} was not as the arm needs it")
+    if bool(machine.feature(LAZY_IPI)) != arm.lazy_ipi:
+        raise Invalid(f"{LAZY_IPI} was not as the arm needs it")
 
     if arm.shields_server:
         status = machine.read(SHIELD / "status").splitlines()
