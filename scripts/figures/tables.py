@@ -155,8 +155,8 @@ def fit() -> Table:
 
 
 def cores() -> Table:
-    places = {"Real cores": "host", "Our 7.0": "7.0-arm64",
-              "Debian's 7.3": "stock-arm64"}
+    places = {"Real cores": "host", "Simulated, our 7.0": "7.0-arm64",
+              "Simulated, Debian's 7.3": "stock-arm64"}
     return [["Nanoseconds", *places],
             *([title, *(spread(store.counts(f"cores-{place}")[key])
                         for place in places.values())]
