@@ -123,7 +123,7 @@ def _progress(scored: list[Transaction], start_us: int) -> list[list[float]]:
 
 
 def counted(lines: Iterable[str], opens: int, warmup: int,
-          transactions: int) -> Window:
+            transactions: int) -> Window:
     """Time the first transactions that follow each client's warm-up."""
     later = []
     for client in _by_client(lines):
