@@ -191,27 +191,38 @@ TEST_F_TIMEOUT(shield, ahead_kb_bounds_the_rss_over_all_segments, SLOW)
 	EXPECT_LE(shared_rss() - rss, SMALL + ARRAY_SIZE(segments) * STEP);
 }
 
-/* Each record looks like the start of a sweep. The rests double, so time matters little. */
-TEST_F_TIMEOUT(shield, windows_that_do_not_pay_come_to_an_end, SLOW)
+/* Each record looks like the start of a sweep. Returns how many windows were served. */
+static long write_scattered_records(struct segment *segment, int records)
 {
-	const size_t records = 200, length = 24 * getpagesize();
-	struct segment segment = segment_filled(SHM_MEMFD, LARGE);
+	const size_t length = 24 * getpagesize();
 	long served = shield_stat("ahead_served");
 
-	pin_to(self->cpu);
-	join(_metadata);
-	for (size_t i = 0; i < records; i++) {
-		char *record = segment.base + random_below(LARGE - length);
+	while (records--) {
+		char *record = segment->base + random_below(segment->size - length);
 
 		usleep(PAUSE_US);
 		for (size_t at = 0; at < length; at += getpagesize())
 			poke(record + at, 1);
 		let_workers_finish();
-		segment_unmap_pages(&segment);
+		segment_unmap_pages(segment);
 	}
-	served = shield_stat("ahead_served") - served;
-	EXPECT_GT(served, 0);
-	EXPECT_LE(served, records / 5);
+	return shield_stat("ahead_served") - served;
+}
+
+/* How many it takes to learn that is up to chance, and to the machine's speed. */
+TEST_F_TIMEOUT(shield, windows_that_do_not_pay_come_to_an_end, SLOW)
+{
+	const int records = 200;
+	struct segment segment = segment_filled(SHM_MEMFD, LARGE);
+	long learning, later;
+
+	pin_to(self->cpu);
+	join(_metadata);
+	learning = write_scattered_records(&segment, records);
+	later = write_scattered_records(&segment, records);
+	printf("# %ld windows at first, and then %ld\n", learning, later);
+	EXPECT_GT(learning, 0);
+	EXPECT_LE(later, records / 10);
 }
 
 /* A window ends with its page table, so this one is as long as can be. */
