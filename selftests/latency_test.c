@@ -259,6 +259,9 @@ TEST_F_TIMEOUT(shield, bystander_does_not_inherit_running_events, SLOW)
 	double usual, beside_member;
 	pid_t overrunner;
 
+	/* HRTICK would end the slice before the overrunner could outrun it. */
+	if (DISRUPTIVE)
+		sched_feature_set("HRTICK", false);
 	pin_to(last_cpu());
 	overrunner = start_overrunner();
 	ASSERT_EQ(0, shield_write("pids", "%d", start_sleeper()));
