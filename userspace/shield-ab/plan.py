@@ -19,6 +19,8 @@ from .module_settings import SETTINGS
 WARMUP_SECONDS = 10
 # Without --timeout, how much longer than --duration a load may take.
 SPARE_SECONDS = 600
+# A duration that pgbench cannot time takes a record of every transaction.
+LONGEST_WINDOW_SECONDS = 10
 BUILT_IN_SCRIPTS = ("simple-update", "select-only", "tpcb-like")
 
 
@@ -195,6 +197,10 @@ def _check(plan: Plan) -> None:
     for name in ("transactions", "late"):
         if getattr(plan, name) and plan.workload != POSTGRESQL:
             raise ValueError(f"--{name} is an option of {POSTGRESQL} only")
+    if (plan.workload == POSTGRESQL and plan.duration % 1 and
+            plan.duration > LONGEST_WINDOW_SECONDS):
+        raise ValueError(f"above {LONGEST_WINDOW_SECONDS} s, --duration must "
+                         "be whole seconds for pgbench")
     if plan.late and (plan.transactions or plan.late >= plan.duration):
         raise ValueError("--late must be less than --duration, and does not "
                          "go with --transactions")

@@ -46,7 +46,7 @@ def test_order_is_interleaved_and_seeded():
     ["--arms", "lazy,fast"], ["--arms", "lazy,lazy"], ["--arms", "lazy,rseq"],
     ["--rounds", "0"], ["--grace-us", "1001"], ["--pg-settings", "fsync"],
     ["--ahead-kb", "1048577"], ["--fillfactor", "101"],
-    ["--duration", "0.001"], ["--duration", "0,5"], ["--duration", "nan"],
+    ["--duration", "10.5"], ["--duration", "0,5"], ["--duration", "nan"],
     ["--workload", "clocksweep", "--transactions", "5"],
     ["--workload", "clocksweep", "--late", "5"],
     ["--late", "2", "--duration", "2"], ["--late", "1", "--transactions", "5"],
