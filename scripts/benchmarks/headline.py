@@ -1,32 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Every remedy on PostgreSQL: with AWS's script, and over time."""
+"""Every remedy on PostgreSQL, in the first moments of an ordinary run."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import Iterator
 
-from . import real_server
 from .ab_runs import shown_reports
-from .real_server import CURRENT, SWAPPING
-from .targets import Target
+from .real_server import AS_AWS, CURRENT, SWAPPING, timed_job
+from .targets import Target, guard, ratio_target
 
-ARMS = "lazy,none,shield,huge-2m,prewarm"
+ARMS = "lazy,none,shield,thp,huge-2m,prewarm"
 
-AWS_SCRIPT = real_server.job(
-    "aws-script", SWAPPING, "simple-update", ARMS,
-    "--warmup", "1", "--transactions", "16")
-# This pool is full after about 20 transactions of each client.
-THROUGH_THE_FILL = real_server.job(
-    "through-the-fill", SWAPPING, "select-only", ARMS,
-    "--warmup", "1", "--transactions", "48", "--shared-buffers-mb", "256")
-# Its waiters read before they swap. The window ends before the pool is full.
-NEW_LOCK = real_server.job(
-    "pg17-filling", CURRENT, "select-only", "lazy,shield,huge-2m",
-    "--warmup", "1", "--transactions", "20", "--shared-buffers-mb", "256")
+# The two letters take their figures from the arms ipi and collapse.
+AWS_SCRIPT = timed_job("aws-script", AS_AWS, "simple-update", f"{ARMS},ipi",
+                       rounds=2)
+OLD_LOCK = timed_job("pg15-select-only", SWAPPING, "select-only",
+                     f"{ARMS},collapse")
+NEW_LOCK = timed_job("pg17-select-only", CURRENT, "select-only", ARMS)
 
 
 def headline(output: Path) -> Iterator[Target]:
-    """every remedy with AWS's script, and over time as a pool fills"""
-    shown_reports([AWS_SCRIPT, THROUGH_THE_FILL, NEW_LOCK], output)
-    return iter(())
+    """every remedy with AWS's script, and on select-only"""
+    found = shown_reports([AWS_SCRIPT, OLD_LOCK, NEW_LOCK], output)
+    for name, report in found.items():
+        yield ratio_target(name, report, "shield", "none", lowest=1)
+        yield guard(ratio_target(name, report, "shield", "huge-2m",
+                                 lowest=0.7))

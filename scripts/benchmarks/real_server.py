@@ -31,7 +31,7 @@ def job(name: str, server: Server, script: str, arms: str, *more: str,
 
 
 def timed_job(name: str, server: Server, script: str, arms: str, *more: str,
-              rounds: int = ROUNDS, guest: Guest = simulated()) -> Job:
+              rounds: int = 1, guest: Guest = simulated("rfc-arm64")) -> Job:
     """The first moments of an ordinary run, with no warm-up and no barrier."""
     return Job(name, replace(guest, memory_mb=10240), [
         "--shared-buffers-mb", "1024", "--duration", str(SECONDS),
