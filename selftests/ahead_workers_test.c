@@ -20,6 +20,7 @@
 #define WARM_UP		(4 * MB)
 #define ROUNDS		3
 #define QUEUE_LENGTH	16
+#define MOST_CROWDS	50
 
 /* Call @action on each urgent worker of a CPU. */
 static void with_workers_of(int cpu, void (*action)(pid_t pid))
@@ -330,31 +331,50 @@ TEST_F_TIMEOUT(workers, greedy_member_is_held_to_the_budget, SLOW)
 	EXPECT_LT(worker_ns, (long)((seconds_now() - start) * 1e9 / 4));
 }
 
-static void fault_forever(char *address, int cpu)
+/* Return once a new process has earned a window. It faults at @address when @gate is closed. */
+static void start_at_gate(char *address, int cpu, const int gate[2])
 {
-	pin_to(cpu);
-	for (;;) {
-		touch(address);
-		madvise(address, getpagesize(), MADV_DONTNEED);
+	pid_t pid = actor_fork();
+	char byte;
+
+	if (pid) {
+		waitpid(pid, NULL, WUNTRACED);
+		kill(pid, SIGCONT);
+		return;
 	}
+	close(gate[1]);
+	pin_to(cpu);
+	for (double end = seconds_now() + 0.005; seconds_now() < end;)
+		continue;
+	raise(SIGSTOP);
+	if (!read(gate[0], &byte, 1))
+		touch(address);
+	pause();
 }
 
-/* Each process asks at the front of a sweep, while the worker waits behind them all. */
+/*
+ * Each process asks once, at the front of a sweep, while the worker waits behind
+ * them all. The scheduler may let it in early all the same, so a new crowd tries.
+ */
 TEST_F_TIMEOUT(workers, queue_is_bounded, SLOW)
 {
 	size_t front = WARM_UP + -(uintptr_t)self->segment.base % (2 * MB);
 	long full = shield_stat("ahead_dropped_queue");
+	int gate[2];
 
 	sweep_slowly(self->segment.base, front + 1, getpagesize());
-	with_workers_of(self->cpu, make_idle);
 	pin_to(self->other_cpu);
-	for (int i = 0; i < QUEUE_LENGTH + 4; i++) {
-		if (!actor_fork())
-			fault_forever(self->segment.base + front, self->cpu);
-	}
-	while (shield_stat("ahead_dropped_queue") == full) {
+	for (int crowds = 0; shield_stat("ahead_dropped_queue") == full; crowds++) {
+		ASSERT_LT(crowds, MOST_CROWDS);
+		ASSERT_EQ(0, pipe(gate));
+		for (int i = 0; i < 2 * QUEUE_LENGTH; i++)
+			start_at_gate(self->segment.base + front, self->cpu, gate);
 		with_workers_of(self->cpu, make_idle);
+		close(gate[0]);
+		close(gate[1]);
 		/* One more may be under way, and one about to be refused. */
-		ASSERT_LE(shield_requests_open(), QUEUE_LENGTH + 2);
+		for (double end = seconds_now() + 0.5; seconds_now() < end;)
+			ASSERT_LE(shield_requests_open(), QUEUE_LENGTH + 2);
+		actors_stop();
 	}
 }
