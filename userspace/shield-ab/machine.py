@@ -126,14 +126,18 @@ def environment() -> Environment:
     }
 
 
-def shared_pages(pid: int) -> Pages | None:
-    """Say what backs a process's largest shared mapping, if an arm has it."""
+def largest_shared(pid: int) -> dict[str, int]:
+    """Return that mapping's numbers in smaps, and its address as Start."""
     blocks = re.split(r"^(?=[0-9a-f]+-[0-9a-f]+ )",
                       read(f"/proc/{pid}/smaps"), flags=re.M)
-    shared = [numbers(block) for block in blocks
-              if re.match(r"\S+ ...s ", block)]
-    largest = max(shared, key=lambda fields: fields["Size"], default={})
+    shared = [{"Start": int(block.partition("-")[0], 16), **numbers(block)}
+              for block in blocks if re.match(r"\S+ ...s ", block)]
+    return max(shared, key=lambda fields: fields["Size"], default={})
 
+
+def shared_pages(pid: int) -> Pages | None:
+    """Say what backs a process's largest shared mapping, if an arm has it."""
+    largest = largest_shared(pid)
     page_kb = largest.get("KernelPageSize", 0)
     if page_kb * 1024 > os.sysconf("SC_PAGE_SIZE"):
         return next((one for one in Pages if one.reserved_kb == page_kb), None)

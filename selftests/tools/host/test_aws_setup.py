@@ -12,6 +12,7 @@ from shield_ab import machine
 from shield_ab.arms import ARMS, Unavailable
 from shield_ab.plan import PRESETS
 from shield_ab.report import filling
+from shield_ab.run import kernel_state
 from shield_ab.workloads import cluster, needs, process
 from shield_ab.workloads.postgresql import Postgresql
 
@@ -148,3 +149,12 @@ def test_a_dry_run_says_first_what_is_in_the_way(run, top, tmp_path):
     assert text.startswith("The regression cannot be shown")
     assert (text.index("1 CPUs are too few") <
             text.index("In the way: --script") < text.index("Time:"))
+
+
+@pytest.mark.parametrize("arm", ["thp", "collapse"])
+def test_an_arm_on_thp_is_refused_without_them(monkeypatch, tmp_path, arm):
+    (tmp_path / "preempt").write_text("full (lazy)")
+    monkeypatch.setattr(kernel_state, "SCHED", tmp_path)
+    monkeypatch.setattr(kernel_state, "THP", tmp_path / "absent")
+    with pytest.raises(Unavailable, match="CONFIG_TRANSPARENT_HUGEPAGE"):
+        kernel_state.check_available(ARMS[arm])

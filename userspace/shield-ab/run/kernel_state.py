@@ -47,7 +47,7 @@ def check_available(arm: Arm) -> None:
         raise Unavailable("needs a kernel with the RFC patch")
     if arm.rseq_slice and not RSEQ_SLICE.exists():
         raise Unavailable("needs CONFIG_RSEQ_SLICE_EXTENSION, on x86")
-    if arm.pages is Pages.THP and not THP.exists():
+    if (arm.pages is Pages.THP or arm.collapse) and not THP.exists():
         raise Unavailable("needs CONFIG_TRANSPARENT_HUGEPAGE")
     if arm.pages is Pages.THP and os.sysconf("SC_PAGE_SIZE") >= 65536:
         raise Unavailable("needs a kernel with pages smaller than 64 kB")

@@ -6,15 +6,14 @@ from __future__ import annotations
 import ctypes
 import errno
 import os
-import re
 from typing import NamedTuple
 
 from .. import machine
 from ..arms import Invalid, Unavailable
+from .process import LIBC
 
 _SYS_PROCESS_MADVISE = 440  # on every architecture
 _MADV_COLLAPSE = 25
-_LIBC = ctypes.CDLL(None, use_errno=True)
 # A page that is in use at the moment makes the kernel give its range up.
 TRIES = 3
 
@@ -27,20 +26,18 @@ class Pool(NamedTuple):
 def pool_of(pid: int) -> Pool:
     """Find the largest shared mapping, which has to be aligned."""
     huge = int(machine.read(machine.THP / "hpage_pmd_size"))
-    mappings = re.findall(r"^(\w+)-(\w+) ...s ",
-                          machine.read(f"/proc/{pid}/maps"), re.M)
-    ranges = max((range(int(start, 16), int(end, 16) - huge + 1, huge)
-                  for start, end in mappings), key=len)
-    if ranges.start % huge:
+    mapping = machine.largest_shared(pid)
+    start, size = mapping["Start"], mapping["Size"] * 1024
+    if start % huge:
         raise Unavailable("needs a kernel with shmem-align.patch")
-    return Pool(pid, ranges)
+    return Pool(pid, range(start, start + size - huge + 1, huge))
 
 
 def _collapse(pidfd: int, start: int, length: int) -> int:
     """Return the error's number, or 0."""
     vector = (ctypes.c_size_t * 2)(start, length)
-    failed = _LIBC.syscall(_SYS_PROCESS_MADVISE, pidfd, vector,
-                           ctypes.c_size_t(1), _MADV_COLLAPSE, 0) < 0
+    failed = LIBC.syscall(_SYS_PROCESS_MADVISE, pidfd, vector,
+                          ctypes.c_size_t(1), _MADV_COLLAPSE, 0) < 0
     return ctypes.get_errno() if failed else 0
 
 

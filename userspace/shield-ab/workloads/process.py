@@ -30,7 +30,7 @@ NEARLY_FULL_BYTES = 2**20
 
 _PR_SET_PDEATHSIG = 1
 _SYS_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}
-_LIBC = ctypes.CDLL(None, use_errno=True)
+LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 class _SchedAttr(ctypes.Structure):
@@ -45,7 +45,7 @@ class _SchedAttr(ctypes.Structure):
 def _ask_for_slice(slice_us: int) -> None:
     attr = _SchedAttr(size=ctypes.sizeof(_SchedAttr), runtime=slice_us * 1000)
     number = _SYS_SCHED_SETATTR[os.uname().machine]
-    if _LIBC.syscall(number, 0, ctypes.byref(attr), 0):
+    if LIBC.syscall(number, 0, ctypes.byref(attr), 0):
         raise OSError(ctypes.get_errno(), "sched_setattr")
 
 
@@ -78,7 +78,7 @@ class Context:
             os.setgid(account.pw_gid)
             os.setuid(account.pw_uid)
         # If we are killed: for PostgreSQL this is an immediate shutdown.
-        _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGQUIT)
+        LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGQUIT)
 
     def start(self, argv: Argv, log: Path) -> subprocess.Popen[bytes]:
         # PGHOST and the like must not lead to somebody else's cluster.
