@@ -5,7 +5,9 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import math
 import os
+import time
 from typing import NamedTuple
 
 from .. import machine
@@ -41,12 +43,16 @@ def _collapse(pidfd: int, start: int, length: int) -> int:
     return ctypes.get_errno() if failed else 0
 
 
-def resident_ranges(pool: Pool) -> None:
-    """Ask for each by itself, as the kernel stops at one that is all holes."""
+def resident_ranges(pool: Pool, seconds: float = math.inf) -> None:
+    """Ask for each by itself, as the kernel stops at one that is all holes.
+
+    None is begun after that many seconds.
+    """
+    ends = time.monotonic() + seconds
     errors = dict.fromkeys(pool.ranges, errno.EAGAIN)
     with open(os.pidfd_open(pool.pid), "rb", buffering=0) as process:
         for start in [*pool.ranges] * TRIES:
-            if errors[start] == errno.EAGAIN:
+            if errors[start] == errno.EAGAIN and time.monotonic() < ends:
                 errors[start] = _collapse(process.fileno(), start,
                                           pool.ranges.step)
     if all(errors.values()):

@@ -108,8 +108,9 @@ class Pgbench:
 
         with self._context.running(command, self._log) as child:
             yield child, running
-            self._figures["page_tables_mb"] = (
-                machine.meminfo_kb("PageTables") / 1024)
+            self._figures.update(
+                page_tables_mb=machine.meminfo_kb("PageTables") / 1024,
+                shared_thp_mb=machine.meminfo_kb("ShmemHugePages") / 1024)
             if child.poll() is None:
                 # This is how pgbench tells itself that its time is up.
                 os.kill(int(pid_file.read_text()), signal.SIGALRM)

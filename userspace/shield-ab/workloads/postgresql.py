@@ -200,13 +200,12 @@ class Postgresql:
                     server.sql("CREATE EXTENSION pg_prewarm; "
                                "SELECT pg_prewarm('pgbench_accounts'), "
                                "pg_prewarm('pgbench_accounts_pkey')")
-                if arm.collapse:
-                    remedy = partial(collapse.resident_ranges,
-                                     collapse.pool_of(postmaster))
-                    if self._plan.late:
-                        trial = replace(trial, late=remedy)
-                    else:
-                        remedy()
+                if arm.collapse and self._plan.late:
+                    trial = replace(trial, late=partial(
+                        collapse.resident_ranges, collapse.pool_of(postmaster),
+                        self._plan.duration - self._plan.late))
+                elif arm.collapse:
+                    collapse.resident_ranges(collapse.pool_of(postmaster))
                 start_seconds = time.monotonic() - started
                 found = pgbench.Pgbench(self._plan, trial, server, client_cpus,
                                         self._script).measure()
