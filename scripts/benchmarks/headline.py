@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Iterator
 
 from .ab_runs import shown_reports
-from .real_server import AS_AWS, CURRENT, SWAPPING, timed_job
+from .real_server import AS_AWS, CURRENT, SWAPPING, job
 from .targets import Target, guard, ratio_target
 
 ARMS = "lazy,none,shield,thp,huge-2m,prewarm"
 
 # The two letters take their figures from the arms ipi and collapse.
-AWS_SCRIPT = timed_job("aws-script", AS_AWS, "simple-update", f"{ARMS},ipi",
-                       rounds=2)
-OLD_LOCK = timed_job("pg15-select-only", SWAPPING, "select-only",
-                     f"{ARMS},collapse")
-NEW_LOCK = timed_job("pg17-select-only", CURRENT, "select-only", ARMS)
+AWS_SCRIPT = job("aws-script", AS_AWS, "simple-update", f"{ARMS},ipi", rounds=2)
+OLD_LOCK = job("pg15-select-only", SWAPPING, "select-only", f"{ARMS},collapse")
+NEW_LOCK = job("pg17-select-only", CURRENT, "select-only", ARMS)
 
 
 def headline(output: Path) -> Iterator[Target]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from . import (headline, in_tree, line_cost, many_cpus,
-               mapping_ahead, overhead, real_cores, real_server,
+               mapping_ahead, overhead, questions, real_cores,
                second_program, sensitivity)
 from .targets import Target
 
@@ -15,7 +15,7 @@ Part = Callable[[Path], Iterator[Target]]
 
 PARTS: dict[str, Part] = {part.__name__: part for part in (
     line_cost.fit, real_cores.cores,
-    headline.headline, mapping_ahead.ahead, mapping_ahead.harm,
-    many_cpus.remedies, sensitivity.model, real_server.postgresql,
-    real_server.aws, second_program.nginx, overhead.cost, in_tree.rfc)}
+    headline.headline, questions.questions, mapping_ahead.ahead,
+    mapping_ahead.harm, many_cpus.remedies, sensitivity.model,
+    second_program.nginx, overhead.cost, in_tree.rfc)}
 DEFAULT = ("remedies", "ahead", "harm", "cost")

@@ -18,7 +18,7 @@ SERVER = ("mkdir -p /var/lib/nginx; "
 LOAD = ("timeout --preserve-status -s INT -k 0.3 0.19 chrt -R -f 1 "
         "wrk -t 48 -c 1024 -d 10 http://127.0.0.1:8089/")
 NGINX = Job("nginx", simulated(), [
-    "--workload", "command", "--arms", "lazy,none,grace", "--rounds", "3",
+    "--workload", "command", "--arms", "lazy,shield", "--rounds", "2",
     "--server", SERVER, "--load", LOAD, "--metric", r"Requests/sec: +(\S+)"])
 
 

@@ -23,11 +23,10 @@ def _job(name: str, sweep_options: str = "", changed: Model = Model(),
 
 JOBS = [
     REMEDIES,
-    *(_job(f"line-{ns}", changed=Model(line_ns=ns)) for ns in (0, 3, 6, 10)),
+    *(_job(f"line-{ns}", changed=Model(line_ns=ns)) for ns in (0, 10)),
     _job("kernel-atomics", changed=Model(kernel_line_ns=Model().line_ns)),
-    _job("twice-the-work", "--work 340000"),
     _job("read-first", "--spin read-first"),
-    *(_job(f"cpus-{cpus}", cpus=cpus) for cpus in (16, 32))]
+    _job("cpus-32", cpus=32)]
 
 
 def _summary(report: Report) -> dict[str, float]:
@@ -38,7 +37,7 @@ def _summary(report: Report) -> dict[str, float]:
 
 
 def model(output: Path) -> Iterator[Target]:
-    """how the result moves with the line cost, the work, waiter and CPUs"""
+    """how the result moves with the line cost, the waiter and the CPUs"""
     found = shown_reports(JOBS, output)
     show_table("the model's parameters",
                {name: _summary(report) for name, report in found.items()})

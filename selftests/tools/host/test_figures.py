@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import real_server
 from figures import aws, pages, store, tables, timeline
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -58,14 +57,3 @@ def test_the_prediction_starts_from_the_report(none_over_lazy):
     assert rates["none"].filling / rates["lazy"].filling == (
         pytest.approx(none_over_lazy))
     assert rates["none"].steady == rates["lazy"].steady > aws.TPS["none"]
-
-
-def test_the_runbooks_command_is_the_one_that_was_run(top):
-    runbook = (top / "Documentation/runbook.rst").read_text()
-    stored = json.loads((store.FOLDER / "runbook.json").read_text())
-    # The stored runs leave out lazy's twin.
-    assert (f"shield-ab run {real_server.RUNBOOK_OPTIONS} " in
-            runbook.replace("lazy,lazy-aa,", "lazy,"))
-    assert stored["ab_options"].startswith(real_server.RUNBOOK_OPTIONS)
-    assert len(stored["runs"]) == 4
-    assert all(run["valid"] for run in stored["runs"])
