@@ -39,7 +39,7 @@ class Job:
     profiled: bool = False
 
 
-def simulated(kernel: str = "7.0-arm64", cpus: int = lockstep.MAX_CPUS,
+def simulated(kernel: str = "rfc-arm64", cpus: int = lockstep.MAX_CPUS,
               model: lockstep.Model = lockstep.Model()) -> Guest:
     return Guest(KERNELS[kernel], cpus=cpus, lockstep=model)
 

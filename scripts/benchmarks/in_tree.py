@@ -15,8 +15,7 @@ from . import many_cpus
 from .ab_runs import measured_once, shown_reports, simulated
 from .targets import Target, ratio_target
 
-PATCHED = simulated("rfc-arm64")
-CLOCKSWEEP = many_cpus.job("rfc-clocksweep", "lazy,none,ipi", PATCHED)
+CLOCKSWEEP = many_cpus.job("rfc-clocksweep", "lazy,none,ipi")
 
 TRACE_COLLAPSE = """
 echo NO_LAZY_IPI >/sys/kernel/debug/sched/features
@@ -35,7 +34,7 @@ def _trace_collapse(output: Path) -> None:
     folder = output / "collapse"
     script = TRACE_COLLAPSE.format(workload=many_cpus.WORKLOAD,
                                    seconds=many_cpus.SECONDS)
-    traced = replace(PATCHED, shares=[folder], timeout=0)
+    traced = replace(simulated(), shares=[folder], timeout=0)
 
     def measure() -> object:
         folder.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ from .targets import Target, show_table
 AWS_SPIN_SHARE = 0.556
 BY_LINE_NS = {ns: replace(real_server.job(
     f"fit-{ns}", real_server.AS_AWS, "simple-update", "lazy", rounds=2,
-    guest=simulated(model=Model(line_ns=ns))), profiled=True)
+    guest=simulated("7.0-arm64", model=Model(line_ns=ns))), profiled=True)
     for ns in (6, 8, 10)}
 
 

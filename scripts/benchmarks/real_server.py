@@ -18,7 +18,7 @@ AS_AWS = replace(SWAPPING, setup="aws")
 
 
 def job(name: str, server: Server, script: str, arms: str, *more: str,
-        rounds: int = 1, guest: Guest = simulated("rfc-arm64")) -> Job:
+        rounds: int = 1, guest: Guest = simulated()) -> Job:
     """The first moments of an ordinary run, with no warm-up and no barrier.
 
     The clients, the threads and the protocol are by default those of AWS.
