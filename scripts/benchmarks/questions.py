@@ -19,6 +19,7 @@ def _as_aws(name: str, arms: str, *more: str) -> Job:
 CLIENTS = [_as_aws(f"clients-{count}", "lazy,shield", "--clients", str(count))
            for count in (128, 256, 512)]
 HRTICK = _as_aws("hrtick", "lazy,shield", "--hrtick", "on")
+GRANTS_ALONE = _as_aws("grants-alone", "grace,shield")
 MID_LOAD = _as_aws("mid-load", "lazy,shield,collapse", "--duration", "0.4",
                    "--late", "0.15")
 # This pool is full after about 20 transactions of each client.
@@ -29,5 +30,6 @@ THROUGH_THE_FILL = real_server.same_work(
 
 def questions(output: Path) -> Iterator[Target]:
     """fewer clients, HRTICK, a remedy in mid-load, and a pool that fills"""
-    shown_reports([THROUGH_THE_FILL, MID_LOAD, *CLIENTS, HRTICK], output)
+    shown_reports([THROUGH_THE_FILL, MID_LOAD, *CLIENTS, HRTICK,
+                   GRANTS_ALONE], output)
     return iter(())
