@@ -65,7 +65,7 @@ deb rpm: ## Build a package, in O= (default: build)
 reference-kernel: ## Package KSRC= with CONFIG=, "none" selectable, in O=
 	@scripts/packaging/reference-kernel.sh "$(KSRC)" "$(CONFIG)" "$(or $(O),build)"
 
-rfc: ## Write the RFC series to O= (default: build/rfc); RESULTS= names folders of shield-ab
+rfc: ## Write both RFC series to O= (default: build/rfc); RESULTS= names folders of shield-ab
 	@scripts/make-rfc --output "$(or $(O),build/rfc)" $(RESULTS)
 
 demo quick-test test test-debug test-all soak mutants bench figures lint rfc: need-python

@@ -187,7 +187,7 @@ CI = {
 
 ALL = {
     **CI,
-    "rfc": Job("the RFC series and its selftest", rfc_check.check),
+    "rfc": Job("both RFC series, and their selftests", rfc_check.check),
     "collapse": _simulated_pytest(
         "huge pages for a running server", "collapse", kernel="rfc-arm64",
         server=CURRENT),

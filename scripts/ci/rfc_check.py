@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Apply the RFC series as a maintainer would, and run its selftest."""
+"""Apply each RFC series as a maintainer would, and run its selftest."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from email import message_from_string
 from pathlib import Path
 from typing import Sequence
 
-from rfc import series
+from rfc import letters, series
 from testbed import cache, guest, roots, sources
 from testbed.arch import ARM64
 from testbed.guest import Guest
@@ -55,16 +55,32 @@ def _selftest(test: Path) -> score.Score:
                        "the selftest fails on Debian's kernel")])
 
 
-def check() -> score.Score:
-    base = sources.tree("7")
+def _apply(base: Path, patches: Sequence[Path], tree: Path) -> None:
+    # git apply replaces a file, so a hard-linked original is safe.
+    step("linking the source", roots.in_builder(
+        ["rsync", "-a", "--exclude=/.git", f"--link-dest={base}", f"{base}/",
+         tree], shares=[base]))
+    git: list[str | Path] = [*series.GIT, "-C", tree]
+    step("making it a repository", [*git, "init", "-q"])
+    step("applying the series", [*git, "apply", *patches])
+
+
+def _check(one: series.Series, letter: str, base: Path) -> score.Score:
     with cache.workspace("series") as work:
         shutil.rmtree(work)
-        patches = series.write(work / "out", base, [])[1:]
-        tree = series.checkout(base, work / "tree")
-        step("applying the series", [*series.GIT, "-C", tree, "am", *patches])
+        patches = series.write(one, letter, work / "out", base)[1:]
+        _apply(base, patches, work / "tree")
         step("building the series' selftest", roots.in_builder(
-            ["make", "-C", tree / series.SELFTEST, *ARM64.make_flags,
-             f"OUTPUT={work}", work / series.TEST]))
-        # The patched kernel is built from the base and the series' own diff.
+            ["make", "-C", work / "tree" / one.selftests, *ARM64.make_flags,
+             f"OUTPUT={work}", work / one.test]))
+        # The patched kernel is built from the base and the series' own diffs.
         return score.total([_form(base, patches, work),
-                            _selftest(work / series.TEST)])
+                            _selftest(work / one.test)])
+
+
+def check() -> score.Score:
+    base = sources.tree("7")
+    version = sources.version(base)
+    return score.total([
+        _check(series.SCHED, letters.for_sched(version, []), base),
+        _check(series.MM, letters.for_mm(version), base)])

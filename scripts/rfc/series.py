@@ -1,30 +1,60 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Commit the series on top of a base, and write it in format-patch form."""
+"""Commit a series on top of a base, and write it in format-patch form."""
 
 from __future__ import annotations
 
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 from shield_ab.cli import Failure
-from testbed import built, sources
-from testbed.kernels import RFC_PATCH
+from testbed import built
+from testbed.kernels import IPI_PATCH, SHMEM_PATCH
 from testbed.steps import step
 
-from . import letter, recipients
+from . import recipients
 
 HERE = Path(__file__).parent
-SELFTESTS = Path("tools/testing/selftests")
-SELFTEST = SELFTESTS / "sched"
-TEST = "lazy_fault_test"
 
 NOBODY = "Your Name <you@example.invalid>"
 # Whatever the user's configuration says, nothing signs or signs off.
 GIT = ("env", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_SYSTEM=/dev/null",
        "git", "-c", "user.name=Your Name",
        "-c", "user.email=you@example.invalid")
+
+
+class Mention(NamedTuple):
+    """A line that a file beside the selftest needs."""
+
+    file: str
+    line: str
+    before: str  # the beginning of a line that is there
+
+
+@dataclass(frozen=True)
+class Series:
+    """A fix and its selftest. The folder of that name has their messages."""
+
+    name: str
+    fix: Path
+    test: str
+    mentions: Sequence[Mention]
+
+    @property
+    def selftests(self) -> Path:
+        return Path("tools/testing/selftests", self.name)
+
+
+SCHED = Series("sched", IPI_PATCH, "lazy_fault_test", [
+    Mention("Makefile", "TEST_GEN_PROGS := lazy_fault_test", "TEST_PROGS :="),
+    Mention(".gitignore", "lazy_fault_test", "cs_prctl_test")])
+MM = Series("mm", SHMEM_PATCH, "shmem_collapse", [
+    Mention("Makefile", "TEST_GEN_FILES += shmem_collapse",
+            "TEST_GEN_FILES += split_huge_page_test"),
+    Mention("run_vmtests.sh", 'CATEGORY="thp" run_test ./shmem_collapse\n',
+            'CATEGORY="thp" run_test ./transhuge-stress')])
 
 
 def _git(tree: Path, *args: str | Path) -> str:
@@ -36,42 +66,37 @@ def _commit(tree: Path, *args: str | Path) -> None:
     _git(tree, "commit", "-q", *args)
 
 
-def checkout(base: Path, tree: Path) -> Path:
-    """Make a repository of the base's files that the series touches or uses.
+def _check_out(series: Series, base: Path, tree: Path) -> None:
+    """Make a repository of the base's files that the series touches.
 
     The base may be a tarball's contents, and all of it would take minutes.
     """
-    harness = [f"{SELFTESTS}/{name}" for name in (
-        "lib.mk", "kselftest.h", "kselftest_harness.h", "sched/Makefile",
-        "sched/.gitignore")]
-    for name in built.files_changed_by(RFC_PATCH) + harness:
+    for name in (*built.files_changed_by(series.fix),
+                 *(f"{series.selftests}/{one.file}"
+                   for one in series.mentions)):
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(base / name, tree / name)
     _git(tree, "init", "-q")
     _commit(tree, "-m", "base")
-    return tree
 
 
-def _insert_before(path: Path, anchor: str, line: str) -> None:
-    text = path.read_text()
-    if f"\n{anchor}" not in text:
-        raise Failure(f"the base's {path.name} has no {anchor.strip()!r}")
-    path.write_text(text.replace(f"\n{anchor}", f"\n{line}\n{anchor}", 1))
+def _insert(folder: Path, mention: Mention) -> None:
+    file, line, before = mention
+    text = "\n" + (folder / file).read_text()
+    if f"\n{before}" not in text:
+        raise Failure(f"the base's {folder.name}/{file} has no {before!r}")
+    (folder / file).write_text(
+        text.replace(f"\n{before}", f"\n{line}\n{before}", 1)[1:])
 
 
-def _add_selftest(folder: Path) -> None:
-    shutil.copy(HERE / f"{TEST}.c", folder)
-    with open(folder / ".gitignore", "a") as ignored:
-        print(TEST, file=ignored)
-    _insert_before(folder / "Makefile", "TEST_PROGS :=",
-                   f"TEST_GEN_PROGS := {TEST}")
-
-
-def _commit_series(tree: Path, author: str) -> None:
-    _git(tree, "apply", RFC_PATCH)
-    _commit(tree, "--author", author, "-F", HERE / "messages/ipi.txt")
-    _add_selftest(tree / SELFTEST)
-    _commit(tree, "--author", author, "-F", HERE / "messages/selftest.txt")
+def _commit_series(series: Series, tree: Path, author: str) -> None:
+    messages = HERE / series.name
+    _git(tree, "apply", series.fix)
+    _commit(tree, "--author", author, "-F", messages / "fix.txt")
+    shutil.copy(HERE / f"{series.test}.c", tree / series.selftests)
+    for mention in series.mentions:
+        _insert(tree / series.selftests, mention)
+    _commit(tree, "--author", author, "-F", messages / "selftest.txt")
 
 
 def _format(tree: Path, folder: Path, *headers: str) -> list[Path]:
@@ -80,14 +105,14 @@ def _format(tree: Path, folder: Path, *headers: str) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def write(output: Path, base: Path, results: Sequence[Path],
+def write(series: Series, letter: str, output: Path, base: Path,
           author: str = NOBODY) -> list[Path]:
     """Return the cover letter and the patches, in order."""
-    subject, _, body = letter.compose(sources.version(base),
-                                      results).partition("\n\n")
+    subject, _, body = letter.partition("\n\n")
     with tempfile.TemporaryDirectory() as name:
-        tree, made = checkout(base, Path(name) / "tree"), Path(name) / "out"
-        _commit_series(tree, author)
+        tree, made = Path(name, "tree"), Path(name, "out")
+        _check_out(series, base, tree)
+        _commit_series(series, tree, author)
         to, cc = recipients.to_and_cc(base, _format(tree, made)[1:])
         cover, *patches = _format(tree, made,
                                   *(f"--to={address}" for address in to),

@@ -10,7 +10,8 @@ from . import built, stock
 from .arch import AMD64, ARM64, Arch
 
 PATCHES = Path(__file__).parent / "patches"
-RFC_PATCH = PATCHES / "lazy-ipi.patch"
+IPI_PATCH = PATCHES / "lazy-ipi.patch"
+SHMEM_PATCH = PATCHES / "shmem-align.patch"
 
 
 @dataclass(frozen=True)
@@ -54,5 +55,5 @@ KERNELS = {kernel.name: kernel for kernel in (
     Kernel("7.0-arm64", "7.0.y from source, to compare with PREEMPT_NONE",
            ARM64, "7.0", _NONE),
     Kernel("rfc-arm64", "the newest 7.x source with the RFC patches",
-           ARM64, "7", (*_NONE, RFC_PATCH, PATCHES / "shmem-align.patch")),
+           ARM64, "7", (*_NONE, IPI_PATCH, SHMEM_PATCH)),
 )}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The RFC's letter, and the reading of the trace that it quotes."""
+"""The RFC's letters, and the reading of the trace that one quotes."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from figures import store
-from rfc import collapse, figures, letter
+from rfc import collapse, figures, letters
 from shield_ab.cli import Failure
 
 # Task 1 is preempted with the lock. Task 2 backs off meanwhile, and is next.
@@ -48,29 +48,47 @@ def test_an_interrupt_is_not_blamed_on_the_fault(tmp_path):
         analyse(tmp_path, " b-2 [006] d.h1. 0.004005: irq_handler_entry: x=2")
 
 
-def test_letter_fits_a_mail_and_says_simulated_before_any_figure():
-    text = letter.compose("7.3.8", [])
+@pytest.mark.parametrize("text, first_figure", [
+    (letters.for_sched("7.3.8", []), " us  CPU"),
+    (letters.for_mm("7.3.8"), " tps ")], ids=["sched", "mm"])
+def test_letter_fits_a_mail_and_says_simulated_first(text, first_figure):
     lines = text.splitlines()
     assert max(len(line) for line in lines if "://" not in line) <= 75
     assert len(lines) <= 85 and "$" not in text
-    assert text.index("simulated") < text.index(" us  CPU")
+    assert text.lower().index("simulated") < text.index(first_figure)
 
 
-def test_letter_follows_the_stored_runs(monkeypatch, tmp_path):
+@pytest.fixture
+def change_runs(monkeypatch, tmp_path):
     monkeypatch.setattr(store, "FOLDER",
                         shutil.copytree(store.FOLDER, tmp_path / "stored"))
-    path = store.FOLDER / f"{figures.CLOCKSWEEP}.json"
-    stored = json.loads(path.read_text())
-    for run in stored["runs"]:
-        run["tps"] = 111_000 * run["round"] if run["arm"] == "ipi" else 1000
-    path.write_text(json.dumps(stored))
+
+    def change(job, changes_of):
+        path = store.FOLDER / f"{job}.json"
+        stored = json.loads(path.read_text())
+        for run in stored["runs"]:
+            run.update(changes_of(run))
+        path.write_text(json.dumps(stored))
+
+    return change
+
+
+def test_sched_letter_follows_the_stored_runs(change_runs):
+    change_runs(figures.CLOCKSWEEP, lambda run: {
+        "tps": 111_000 * run["round"] if run["arm"] == "ipi" else 1000})
     assert re.search(r"this series +222,000 \(111,000-333,000\) +222.00 ",
-                     letter.compose("7.3.8", []))
+                     letters.for_sched("7.3.8", []))
 
 
-def test_no_throughput_is_typed_into_the_letter():
-    assert re.findall(r"\b[\d.]+[xk]\b",
-                      letter.TEMPLATE.read_text()) == ["0.51x"]
+def test_mm_letter_counts_only_what_follows_the_collapse(change_runs):
+    change_runs(figures.MID_LOAD, lambda run: {"progress": [
+        [0.15, 900], [0.4, 100 if run["arm"] == "collapse" else 400]]})
+    assert "got 0.25 of" in " ".join(letters.for_mm("7.3.8").split())
+
+
+def test_no_throughput_is_typed_into_a_letter():
+    typed = letters.SCHED.read_text() + letters.MM.read_text()
+    assert re.findall(r"\b[\d.]+[xk]\b", typed) == ["0.51x"]
 
 
 def test_nothing_is_recorded_from_half_a_run(monkeypatch, tmp_path, top):
@@ -86,5 +104,5 @@ def test_nothing_is_recorded_from_half_a_run(monkeypatch, tmp_path, top):
 
 def test_own_runs_are_added(top):
     folder = top / "selftests/tools/host/fixtures/results-v1"
-    assert "Throughput, tps" not in letter.compose("7.3.8", [])
-    assert "Throughput, tps" in letter.compose("7.3.8", [folder])
+    assert "Throughput, tps" not in letters.for_sched("7.3.8", [])
+    assert "Throughput, tps" in letters.for_sched("7.3.8", [folder])
