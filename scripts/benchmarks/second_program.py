@@ -17,12 +17,20 @@ SERVER = ("mkdir -p /var/lib/nginx; "
 # then stops at its next check, which comes every 0.1 s.
 LOAD = ("timeout --preserve-status -s INT -k 0.3 0.19 chrt -R -f 1 "
         "wrk -t 48 -c 1024 -d 10 http://127.0.0.1:8089/")
-NGINX = Job("nginx", simulated(), [
-    "--workload", "command", "--arms", "lazy,shield", "--rounds", "2",
-    "--server", SERVER, "--load", LOAD, "--metric", r"Requests/sec: +(\S+)"])
+
+
+def _job(name: str, arms: str, rounds: int) -> Job:
+    return Job(name, simulated(), [
+        "--workload", "command", "--arms", arms, "--rounds", str(rounds),
+        "--server", SERVER, "--load", LOAD,
+        "--metric", r"Requests/sec: +(\S+)"])
+
+
+JOBS = [_job("nginx", "lazy,shield", 2),
+        _job("nginx-longer", "lazy,grace,shield", 6)]
 
 
 def nginx(output: Path) -> Iterator[Target]:
     """nginx with limit_req in a shared zone, on 96 simulated CPUs"""
-    shown_reports([NGINX], output)
+    shown_reports(JOBS, output)
     return iter(())
