@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Iterator
 
 from .ab_runs import Job, shown_reports, simulated
-from .targets import Target
+from .targets import Target, ratio_target
 
 # A guest's packages are only unpacked, so nginx lacks its folder.
 SERVER = ("mkdir -p /var/lib/nginx; "
@@ -32,5 +32,5 @@ JOBS = [_job("nginx", "lazy,shield", 2),
 
 def nginx(output: Path) -> Iterator[Target]:
     """nginx with limit_req in a shared zone, on 96 simulated CPUs"""
-    shown_reports(JOBS, output)
-    return iter(())
+    for name, report in shown_reports(JOBS, output).items():
+        yield ratio_target(name, report, "shield", "lazy", lowest=0.98)

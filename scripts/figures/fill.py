@@ -6,8 +6,6 @@ from __future__ import annotations
 import statistics
 from typing import Any
 
-from shield_ab.report.metrics import FILLING
-
 from . import store
 
 JOB = "through-the-fill"
@@ -17,10 +15,6 @@ def _steady(run: dict[str, Any]) -> float:
     """Return the tps of the last quarter of the transactions."""
     last = run["progress"][-len(run["progress"]) // 4:]
     return float(statistics.harmonic_mean([tps for _, tps in last]))
-
-
-def while_filling(arm: str) -> list[float]:
-    return store.values(JOB, arm, FILLING)
 
 
 def afterwards(arm: str) -> list[float]:

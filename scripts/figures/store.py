@@ -65,6 +65,12 @@ def counts(name: str) -> dict[str, Any]:
     return _all_runs(name)[0]
 
 
+def arms(job: str) -> list[str]:
+    """Return the job's arms, in the order that they were asked for."""
+    options = results.load(FOLDER / f"{job}.json")["ab_options"].split()
+    return str(options[options.index("--arms") + 1]).split(",")
+
+
 def runs(job: str, arm: str) -> list[dict[str, Any]]:
     return [run for run in _all_runs(job)
             if run["arm"] == arm and run["valid"]]

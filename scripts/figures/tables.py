@@ -8,19 +8,20 @@ from typing import Callable
 
 from shield_ab.report.metrics import FILLING, HOLDERS
 
-from . import aws, fill, store
+from . import aws, fill, over_time, store
 from .cells import factor, rounded, spread
 
 Table = list[list[str]]
 
-COLD = {"15.18, select-only": "pg15-select-only-long",
-        "The same on 17.12": "pg17-select-only-long",
-        "AWS's script, with 0.3.0": "pg15-simple-update-long"}
+LOADS = {"15.18, AWS's script": aws.JOB,
+         "15.18, select-only": "pg15-select-only",
+         "17.12, select-only": "pg17-select-only"}
 # Each arm's name for a newcomer, and what it demands.
 REMEDIES = {
     "lazy": ("Lazy, as 7.x ships", "Nothing"),
     "none": ("PREEMPT_NONE", "An older or patched kernel"),
     "shield": ("The shield", "A kernel module, and no restart"),
+    "thp": ("Transparent huge pages", "A setting, and a restart"),
     "huge-2m": ("2 MB huge pages", "A restart, and reserved memory"),
     "prewarm": ("pg_prewarm", "Time at each start, to read a pool's worth")}
 
@@ -39,43 +40,72 @@ def _against_lazy(job: str, arm: str, metric: str = "tps") -> str:
     return "1" if arm == "lazy" else factor(job, arm, "lazy", metric)
 
 
-def _workers_share(job: str) -> str:
-    return "{:.1%}".format(statistics.fmean(
-        run["ahead_worker_ns"] / 1e9 / run["server_cpu_s"]
-        for run in store.runs(job, "shield")))
-
-
 def headline() -> Table:
-    loads = {"15.18, simple-update (AWS's script)": (aws.JOB, "tps"),
-             "15.18, select-only": (fill.JOB, FILLING),
-             "17.12, select-only": ("pg17-filling", "tps")}
-
-    def cell(arm: str, job: str, metric: str) -> str:
-        found = store.values(job, arm, metric)
+    def cell(job: str, arm: str) -> str:
         if arm == "lazy":
-            return f"{rounded(statistics.fmean(found))} tps"
-        return factor(job, arm, "lazy", metric) if found else "not run"
+            return f"{rounded(store.mean(job, arm))} tps"
+        return _against_lazy(job, arm)
 
-    return [["PostgreSQL", *loads, "It demands"],
-            *([name, *(cell(arm, *load) for load in loads.values()), demands]
+    return [["PostgreSQL", *LOADS, "It demands"],
+            *([name, *(cell(job, arm) for job in LOADS.values()), demands]
               for arm, (name, demands) in REMEDIES.items())]
 
 
+def _every_arm(job: str) -> Table:
+    return [["Arm", "tps", "Against lazy", "Start, s", "Page tables, MB"],
+            *([arm, _spread(job, arm), _against_lazy(job, arm),
+               f"{store.mean(job, arm, 'start_s'):.2f}",
+               rounded(store.mean(job, arm, "page_tables_mb"))]
+              for arm in store.arms(job))]
+
+
+def _with_last_quarter(job: str) -> Table:
+    titles, *rows = _every_arm(job)
+    return [[*titles, "tps in the last quarter"],
+            *([*row, rounded(over_time.last_quarter(job, row[0]))]
+              for row in rows)]
+
+
 def aws_script() -> Table:
-    return [["Arm", "tps", "Against lazy", "Start, s", "Connecting, ms",
-             "Page tables, MB"],
-            *([arm, _spread(aws.JOB, arm), _against_lazy(aws.JOB, arm),
-               f"{store.mean(aws.JOB, arm, 'start_s'):.2f}",
-               f"{store.mean(aws.JOB, arm, 'connection_cpu_ms'):.1f}",
-               rounded(store.mean(aws.JOB, arm, "page_tables_mb"))]
-              for arm in REMEDIES)]
+    return _every_arm(aws.JOB)
+
+
+def grants_alone() -> Table:
+    return [["grace", "shield", "Ratio"],
+            _compared("grants-alone", "grace", "shield")]
+
+
+def old_lock() -> Table:
+    return _with_last_quarter("pg15-select-only")
+
+
+def new_lock() -> Table:
+    return _with_last_quarter("pg17-select-only")
+
+
+def clients() -> Table:
+    jobs = {**{str(count): f"clients-{count}" for count in (128, 256, 512)},
+            "1,024": aws.JOB, "1,024, with HRTICK": "hrtick"}
+    return [["Clients", "shield", "lazy", "Ratio"],
+            *([title, *_compared(job, "shield", "lazy")]
+              for title, job in jobs.items())]
+
+
+def mid_load() -> Table:
+    job, edges = "mid-load", (0, *range(100, 401, 25))
+    arms = store.arms(job)
+    return [["Milliseconds", *arms],
+            *([f"{start} to {end}",
+               *(rounded(over_time.between(job, arm, start, end))
+                 for arm in arms)] for start, end in zip(edges, edges[1:]))]
 
 
 def phases() -> Table:
-    return [["Arm", "While the pool fills", "Against lazy", "Afterwards"],
-            *([arm, spread(fill.while_filling(arm)),
-               _against_lazy(fill.JOB, arm, FILLING),
-               spread(fill.afterwards(arm))] for arm in REMEDIES)]
+    return [["Arm", "The whole run", "Against lazy", "While the pool fills",
+             "Afterwards"],
+            *([arm, _spread(fill.JOB, arm), _against_lazy(fill.JOB, arm),
+               _spread(fill.JOB, arm, FILLING), spread(fill.afterwards(arm))]
+              for arm in store.arms(fill.JOB))]
 
 
 def prediction() -> Table:
@@ -95,43 +125,41 @@ def prediction() -> Table:
     return rows
 
 
-def cold() -> Table:
-    return [["Load", "shield", "huge-2m", "Ratio", "Workers"],
-            *([load, *_compared(job, "shield", "huge-2m"), _workers_share(job)]
-              for load, job in COLD.items())]
+def aims() -> Table:
+    return [["Load", "Against", "Ratio"],
+            *([load, arm, factor(job, "shield", arm)] for load, job, arm in (
+                *((load, job, "huge-2m") for load, job in LOADS.items()),
+                ("clocksweep, 16 page tables", "steady-sweep", "prefault"),
+                ("The demo", "demo", "prefault")))]
 
 
 def page_tables() -> Table:
-    return [["Page tables, MB", "shield", "The other", "Ratio"],
-            *([title, *_compared(job, "shield", arm, "page_tables_mb")]
-              for title, job, arm in (
-                  ("1,024 clients, huge-2m", "pg15-select-only-long",
-                   "huge-2m"),
-                  ("256 clients, grace", "pg15-page-tables", "grace")))]
-
-
-def prefault() -> Table:
-    return [["Load", "shield", "prefault", "Ratio"],
-            *([load, *_compared(job, "shield", "prefault")] for load, job in (
-                ("16 page tables", "steady-sweep"),
-                ("HRTICK, with 0.3.0", "stock-hrtick-shield")))]
+    return [["Page tables, MB", "shield", "grace", "Ratio"],
+            ["256 clients", *_compared("pg15-page-tables", "shield", "grace",
+                                       "page_tables_mb")]]
 
 
 def harm() -> Table:
     return [["Load", "The shield", "No module", "Ratio"],
             *([load, *_compared(*compared)] for load, *compared in (
-                ("A warm pool, 8 rounds", "pg15-warm-8", "prewarm-shield",
-                 "prewarm"),
+                ("A warm pool", "pg15-warm", "prewarm-shield", "prewarm"),
                 ("2 MB pages", "pg15-huge", "huge-shield", "huge-2m"),
                 ("Connecting", "pg15-reconnecting", "shield", "lazy"),
                 ("Random reads", "random-access", "shield", "lazy")))]
 
 
+def nginx() -> Table:
+    return [["Arm", "Requests a second", "No module", "Ratio"],
+            *([title, *_compared(job, arm, "lazy")] for title, job, arm in (
+                ("shield, 2 rounds", "nginx", "shield"),
+                ("shield, 6 rounds", "nginx-longer", "shield"),
+                ("grace, 6 rounds", "nginx-longer", "grace")))]
+
+
 def demo() -> Table:
-    return [["Arm", "tps", "Against lazy", "Against prefault"],
-            *([arm, _spread("demo", arm), _against_lazy("demo", arm),
-               "1" if arm == "prefault" else factor("demo", arm, "prefault")]
-              for arm in ("lazy", "eager", "shield", "prefault"))]
+    return [["Arm", "tps", "Against lazy"],
+            *([arm, _spread("demo", arm), _against_lazy("demo", arm)]
+              for arm in store.arms("demo"))]
 
 
 def rivals() -> Table:
@@ -167,11 +195,10 @@ def cores() -> Table:
 
 
 def model() -> Table:
-    jobs = {"10 ns": "remedies", "8 ns, the default": "line-8",
-            **{f"{ns} ns": f"line-{ns}" for ns in (6, 3, 0)},
-            "10 ns, ``--work 340000``": "twice-the-work",
-            "10 ns, ``--spin read-first``": "read-first",
-            **{f"10 ns, ``--cpus {n}``": f"cpus-{n}" for n in (32, 16)}}
+    jobs = {"The default": "remedies",
+            "``--kernel-line-ns 8``": "kernel-atomics",
+            "``--line-ns 10``": "line-10", "``--line-ns 0``": "line-0",
+            "``--spin read-first``": "read-first", "``--cpus 32``": "cpus-32"}
     return [["Model", "lazy, spinning", "none / lazy", "shield / lazy"],
             *([title, f"{store.mean(job, 'lazy', 'spin_share'):.0%}",
                factor(job, "none", "lazy"), factor(job, "shield", "lazy")]
@@ -197,5 +224,6 @@ def cost() -> Table:
 
 TABLES: dict[str, Callable[[], Table]] = {
     table.__name__: table
-    for table in (headline, aws_script, phases, prediction, cold, page_tables,
-                  prefault, harm, demo, rivals, fit, cores, model, cost)}
+    for table in (headline, aws_script, grants_alone, old_lock, new_lock,
+                  clients, mid_load, phases, prediction, aims, page_tables,
+                  harm, nginx, demo, rivals, fit, cores, model, cost)}

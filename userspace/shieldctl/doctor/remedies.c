@@ -11,7 +11,7 @@
 #define ABOUT_HUGE_PAGES "The lasting cure. It takes a restart, and memory that is set aside."
 
 #define ABOUT_SHIELD \
-	"Most of the gain of huge pages in simulation, and no restart, but it is a kernel module."
+	"Much of the gain of huge pages in simulation, and no restart, but it is a kernel module."
 
 #define ABOUT_PREWARM \
 	"As good as huge pages for reads in simulation, but behind them for updates. It " \
