@@ -13,7 +13,8 @@ from .targets import Target, guard, ratio_target
 ARMS = "lazy,none,shield,thp,huge-2m,prewarm"
 
 # The two letters take their figures from the arms ipi and collapse.
-AWS_SCRIPT = job("aws-script", AS_AWS, "simple-update", f"{ARMS},ipi", rounds=2)
+AWS_SCRIPT = job("aws-script", AS_AWS, "simple-update", f"{ARMS},ipi",
+                 rounds=2)
 OLD_LOCK = job("pg15-select-only", SWAPPING, "select-only", f"{ARMS},collapse")
 NEW_LOCK = job("pg17-select-only", CURRENT, "select-only", ARMS)
 
