@@ -23,10 +23,6 @@ def headline(output: Path) -> Iterator[Target]:
     """every remedy with AWS's script, and on select-only"""
     found = shown_reports([AWS_SCRIPT, OLD_LOCK, NEW_LOCK], output)
     for name, report in found.items():
-        if name == AWS_SCRIPT.name:
-            yield guard(ratio_target(name, report, "shield", "none",
-                                     lowest=0.75))
-        else:
-            yield ratio_target(name, report, "shield", "none", lowest=1)
+        yield ratio_target(name, report, "shield", "none", lowest=1)
         yield guard(ratio_target(name, report, "shield", "huge-2m",
                                  lowest=0.7))

@@ -9,7 +9,7 @@ from typing import Iterator, Sequence
 from testbed.guest import Guest
 
 from .ab_runs import Job, shown_reports, simulated
-from .targets import Target, guard, ratio_target
+from .targets import Target, ratio_target
 
 ROUNDS = 3
 SECONDS = 0.12
@@ -33,4 +33,4 @@ def remedies(output: Path) -> Iterator[Target]:
     """the shield, its grants and its rivals, on 96 simulated CPUs"""
     found = REMEDIES.name, shown_reports([REMEDIES], output)[REMEDIES.name]
     yield ratio_target(*found, "none", "lazy", lowest=1.5)
-    yield guard(ratio_target(*found, "shield", "none", lowest=1.05))
+    yield ratio_target(*found, "shield", "none", lowest=1.25)
