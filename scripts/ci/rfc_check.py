@@ -55,21 +55,21 @@ def _selftest(test: Path) -> score.Score:
                        "the selftest fails on Debian's kernel")])
 
 
-def _apply(base: Path, patches: Sequence[Path], tree: Path) -> None:
-    # git apply replaces a file, so a hard-linked original is safe.
-    step("linking the source", roots.in_builder(
-        ["rsync", "-a", "--exclude=/.git", f"--link-dest={base}", f"{base}/",
+def _apply(one: series.Series, patches: Sequence[Path], base: Path,
+           tree: Path) -> None:
+    series.check_out(one, base, tree)
+    step("applying the series", [*series.GIT, "-C", tree, "am", *patches])
+    # The selftests of mm include headers from all over the source.
+    step("adding the rest of the source", roots.in_builder(
+        ["rsync", "-a", "--ignore-existing", "--exclude=/.git", f"{base}/",
          tree], shares=[base]))
-    git: list[str | Path] = [*series.GIT, "-C", tree]
-    step("making it a repository", [*git, "init", "-q"])
-    step("applying the series", [*git, "apply", *patches])
 
 
 def _check(one: series.Series, letter: str, base: Path) -> score.Score:
     with cache.workspace("series") as work:
         shutil.rmtree(work)
         patches = series.write(one, letter, work / "out", base)[1:]
-        _apply(base, patches, work / "tree")
+        _apply(one, patches, base, work / "tree")
         step("building the series' selftest", roots.in_builder(
             ["make", "-C", work / "tree" / one.selftests, *ARM64.make_flags,
              f"OUTPUT={work}", work / one.test]))

@@ -36,8 +36,8 @@ def _compared(job: str, top: str, bottom: str,
             factor(job, top, bottom, metric)]
 
 
-def _against_lazy(job: str, arm: str, metric: str = "tps") -> str:
-    return "1" if arm == "lazy" else factor(job, arm, "lazy", metric)
+def _against_lazy(job: str, arm: str) -> str:
+    return "1" if arm == "lazy" else factor(job, arm, "lazy")
 
 
 def headline() -> Table:

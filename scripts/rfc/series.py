@@ -66,7 +66,7 @@ def _commit(tree: Path, *args: str | Path) -> None:
     _git(tree, "commit", "-q", *args)
 
 
-def _check_out(series: Series, base: Path, tree: Path) -> None:
+def check_out(series: Series, base: Path, tree: Path) -> None:
     """Make a repository of the base's files that the series touches.
 
     The base may be a tarball's contents, and all of it would take minutes.
@@ -111,7 +111,7 @@ def write(series: Series, letter: str, output: Path, base: Path,
     subject, _, body = letter.partition("\n\n")
     with tempfile.TemporaryDirectory() as name:
         tree, made = Path(name, "tree"), Path(name, "out")
-        _check_out(series, base, tree)
+        check_out(series, base, tree)
         _commit_series(series, tree, author)
         to, cc = recipients.to_and_cc(base, _format(tree, made)[1:])
         cover, *patches = _format(tree, made,
