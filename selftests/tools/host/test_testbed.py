@@ -62,6 +62,25 @@ def test_a_signal_leaves_nothing_running(top, tmp_path, send, signo):
     assert len(pids.read_text().split()) == 2
 
 
+def side_by_side(top, code):
+    return subprocess.run(
+        ["timeout", "-s", "KILL", "60", sys.executable, "-c",
+         "import os; from shield_ab import cli; from testbed import parallel\n"
+         f"cli.main('test', lambda: print({code}))"],
+        env={**os.environ, "PYTHONPATH": str(top / "scripts")},
+        capture_output=True, text=True, check=False)
+
+
+def test_calls_that_return_at_once_all_end(top):
+    rounds = "sum(parallel.results([lambda: 1] * 3, 3)) for _ in range(300)"
+    assert side_by_side(top, f"sum({rounds})").stdout == "900\n"
+
+
+def test_a_call_that_is_killed_is_a_failure(top):
+    killed = "*parallel.results([lambda: os.kill(os.getpid(), 9)], 1)"
+    assert "ended with status -9" in side_by_side(top, killed).stderr
+
+
 class LaterArchive:
     """It still lists 7.0.13, whose files are gone."""
 
