@@ -5,7 +5,7 @@ obj-m := preempt_shield.o
 preempt_shield-y := $(addprefix module/, \
 	state.o stats.o episode_trace.o \
 	processes.o cgroups.o grace.o eager.o \
-	entries.o populate.o sweeps.o accounts.o ahead.o fault.o \
+	entries.o populate.o sweeps.o accounts.o allowance.o ahead.o fault.o \
 	hooks.o control.o \
 	debugfs.o sysfs.o params.o \
 	main.o)

@@ -25,6 +25,7 @@
 
 #include "accounts.h"
 #include "ahead.h"
+#include "allowance.h"
 #include "members.h"
 #include "populate.h"
 #include "trace.h"
@@ -55,8 +56,6 @@ struct ps_ahead_cpu {
 
 static struct ps_ahead_cpu __percpu *ahead_cpus;
 static struct workqueue_struct *workers;
-/* In jiffies. Every CPU reads it, so it is written once in a tick at most. */
-static unsigned long last_mapped;
 
 static bool in_credit(const struct ps_ahead_cpu *state)
 {
@@ -181,8 +180,7 @@ static enum ps_stat serve(struct ps_ahead_cpu *state, struct ps_request *request
 	WRITE_ONCE(state->spent, state->spent + took);
 	ps_stat_add(PS_AHEAD_WORKER_NS, took);
 	ps_stat_add(PS_AHEAD_PAGES, pages);
-	if (pages && time_before(READ_ONCE(last_mapped), jiffies))
-		WRITE_ONCE(last_mapped, jiffies);
+	ps_allowance_earn(pages);
 	trace_shield_ahead(request->pid, request->ip, request->address, pages);
 	return outcome;
 }
@@ -263,17 +261,6 @@ enum ps_watched ps_ahead_fault(unsigned long ip, unsigned long address)
 	if (found && ask_for(&request))
 		return PS_REQUESTED;
 	return request.order.in_debt ? PS_IN_DEBT : PS_NO_REQUEST;
-}
-
-/**
- * ps_ahead_has_sweep() - tell whether any member has been given pages in the last second
- *
- * Context: Any.
- * Return: Whether one has.
- */
-bool ps_ahead_has_sweep(void)
-{
-	return time_before(jiffies, READ_ONCE(last_mapped) + HZ);
 }
 
 /**

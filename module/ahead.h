@@ -7,7 +7,6 @@
 enum ps_watched { PS_NO_REQUEST, PS_REQUESTED, PS_IN_DEBT };
 
 enum ps_watched ps_ahead_fault(unsigned long ip, unsigned long address);
-bool ps_ahead_has_sweep(void);
 u64 ps_ahead_member_clock(void);
 void ps_ahead_turn_begins(void);
 void ps_ahead_turn_ends(void);

@@ -7,9 +7,9 @@
  * schedule() on that CPU. To find sweeps, members are watched until PATIENCE
  * faults in a row have led to no request, or one finds its process in debt. A
  * CPU's patience is renewed at a member's turn: after a request, after REST or,
- * while there is a sweep to follow, after members have run there for
- * SHORT_REST_NS. That keeps watching to a few percent of their time, even if they
- * sleep or move between CPUs.
+ * while mapping ahead pays for it, after members have run there for SHORT_REST_NS.
+ * That keeps watching to a few percent of their time, even if they sleep or move
+ * between CPUs. allowance.c bounds the sum over all CPUs.
  *
  * For the rest of the time the CPU's events are stopped, which spares every
  * other fault perf's overflow path. The software PMU's ->start() and ->stop()
@@ -22,6 +22,7 @@
 #include <linux/timer.h>
 
 #include "ahead.h"
+#include "allowance.h"
 #include "fault.h"
 #include "grace.h"
 #include "members.h"
@@ -92,14 +93,26 @@ static void stop_stray_events(void)
 		start_events(state);
 }
 
+static bool may_watch(struct ps_fault_cpu *state)
+{
+	if (!READ_ONCE(state->patience))
+		return false;
+	if (ps_allowance_lasts())
+		return true;
+	if (!timer_pending(&state->rest))
+		mod_timer(&state->rest, jiffies + REST);
+	return false;
+}
+
 /* Returns whether the next fault is to be watched too. */
 static bool watch_fault(unsigned long ip, unsigned long address)
 {
 	struct ps_fault_cpu *state = this_cpu_ptr(&fault_cpus);
 	unsigned int patience = READ_ONCE(state->patience);
 
-	if (!patience || !ps_wants_ahead(current))
+	if (!patience || !ps_wants_ahead(current) || !may_watch(state))
 		return false;
+	ps_allowance_spend();
 	switch (ps_ahead_fault(ip, address)) {
 	case PS_REQUESTED:
 		patience = PATIENCE;
@@ -116,7 +129,7 @@ static bool watch_fault(unsigned long ip, unsigned long address)
 	if (!patience)
 		mod_timer(&state->rest, READ_ONCE(state->renewal));
 	WRITE_ONCE(state->patience, patience);
-	return patience;
+	return may_watch(state);
 }
 
 static void fault_ended(struct perf_event *event, struct perf_sample_data *data,
@@ -160,8 +173,10 @@ void ps_fault_arm(int cpu)
 
 static bool has_rested(const struct ps_fault_cpu *state)
 {
-	return time_after_eq(jiffies, READ_ONCE(state->renewal)) ||
-	       (ps_ahead_has_sweep() && ps_ahead_member_clock() >= READ_ONCE(state->early_renewal));
+	if (time_after_eq(jiffies, READ_ONCE(state->renewal)))
+		return true;
+	return ps_allowance_has_earnings() &&
+	       ps_ahead_member_clock() >= READ_ONCE(state->early_renewal);
 }
 
 /**
@@ -178,7 +193,7 @@ void ps_fault_watch(void)
 		WRITE_ONCE(state->renewal, jiffies + REST);
 		WRITE_ONCE(state->early_renewal, ps_ahead_member_clock() + SHORT_REST_NS);
 	}
-	if (READ_ONCE(state->patience))
+	if (may_watch(state))
 		ps_fault_arm(smp_processor_id());
 }
 

@@ -18,19 +18,13 @@ SERVER = ("mkdir -p /var/lib/nginx; "
 LOAD = ("timeout --preserve-status -s INT -k 0.3 0.19 chrt -R -f 1 "
         "wrk -t 48 -c 1024 -d 10 http://127.0.0.1:8089/")
 
-
-def _job(name: str, arms: str, rounds: int) -> Job:
-    return Job(name, simulated(), [
-        "--workload", "command", "--arms", arms, "--rounds", str(rounds),
-        "--server", SERVER, "--load", LOAD,
-        "--metric", r"Requests/sec: +(\S+)"])
-
-
-JOBS = [_job("nginx", "lazy,shield", 2),
-        _job("nginx-longer", "lazy,grace,shield", 6)]
+# Its runs scatter by a tenth, and are cheap.
+NGINX = Job("nginx", simulated(), [
+    "--workload", "command", "--arms", "lazy,shield", "--rounds", "12",
+    "--server", SERVER, "--load", LOAD, "--metric", r"Requests/sec: +(\S+)"])
 
 
 def nginx(output: Path) -> Iterator[Target]:
     """nginx with limit_req in a shared zone, on 96 simulated CPUs"""
-    for name, report in shown_reports(JOBS, output).items():
-        yield ratio_target(name, report, "shield", "lazy", lowest=0.98)
+    report = shown_reports([NGINX], output)[NGINX.name]
+    yield ratio_target(NGINX.name, report, "shield", "lazy", lowest=0.98)

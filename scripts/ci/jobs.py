@@ -175,6 +175,10 @@ CI = {
     "sparse-comparison": _comparison(first=483, count=1, scale=10),
     # It moves to another CPU, which has had its rest, after each short lap.
     "moving-comparison": _comparison(first=308, count=1),
+    "relay": _in_guest(
+        "faults that 96 simulated CPUs take in turn, unshielded and shielded",
+        replace(STOCK_ARM64, cpus=96, lockstep=Model()),
+        f"{LOAD}; {one_program('relay')}"),
     "host": Job("every test that needs no guest", _host),
     "latency": _in_guest(
         "the bounds on a neighbour's wait",
