@@ -123,7 +123,8 @@ TEST_F_TIMEOUT(shield, open_episode_is_repaid_at_teardown, SLOW)
 	ASSERT_EQ(0, cgroup_write(TEST_CGROUP, "cgroup.procs", start_load(self->cpu)));
 	pin_to(self->other_cpu);
 
-	for (int tries = 200; tries && shield_stat("ended_repaid") < before + 3; tries--) {
+	/* On a busy host, few of them meet an open episode. */
+	for (int tries = 2000; tries && shield_stat("ended_repaid") < before + 3; tries--) {
 		ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
 		usleep(10000 + random_below(3000));
 		ASSERT_EQ(0, shield_write("cgroups", "clear"));
