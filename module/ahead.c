@@ -121,6 +121,7 @@ static enum ps_stat map_batch_into(struct task_struct *task, struct ps_request *
 {
 	enum ps_stat outcome = PS_AHEAD_DROPPED_GONE;
 	struct mm_struct *mm = task->mm;
+	unsigned long before = *pages;
 	struct vm_area_struct *vma;
 
 	/* It is exiting, or the OOM reaper has been there. */
@@ -132,6 +133,7 @@ static enum ps_stat map_batch_into(struct task_struct *task, struct ps_request *
 	if (vma && vma->vm_file->f_mapping == request->object)
 		outcome = ps_account_serve(&request->order, task, vma, pages);
 	mmap_read_unlock(mm);
+	ps_allowance_earn(mm, *pages - before);
 	return outcome;
 }
 
@@ -180,7 +182,6 @@ static enum ps_stat serve(struct ps_ahead_cpu *state, struct ps_request *request
 	WRITE_ONCE(state->spent, state->spent + took);
 	ps_stat_add(PS_AHEAD_WORKER_NS, took);
 	ps_stat_add(PS_AHEAD_PAGES, pages);
-	ps_allowance_earn(pages);
 	trace_shield_ahead(request->pid, request->ip, request->address, pages);
 	return outcome;
 }

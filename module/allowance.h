@@ -2,9 +2,9 @@
 #ifndef _PS_ALLOWANCE_H
 #define _PS_ALLOWANCE_H
 
-#include <linux/types.h>
+#include <linux/mm_types.h>
 
-void ps_allowance_earn(unsigned long pages);
+void ps_allowance_earn(const struct mm_struct *mm, unsigned long pages);
 bool ps_allowance_has_earnings(void);
 bool ps_allowance_lasts(void);
 void ps_allowance_spend(void);

@@ -7,9 +7,9 @@
  * schedule() on that CPU. To find sweeps, members are watched until PATIENCE
  * faults in a row have led to no request, or one finds its process in debt. A
  * CPU's patience is renewed at a member's turn: after a request, after REST or,
- * while mapping ahead pays for it, after members have run there for SHORT_REST_NS.
- * That keeps watching to a few percent of their time, even if they sleep or move
- * between CPUs. allowance.c bounds the sum over all CPUs.
+ * if its program is being given pages, after members have run there for
+ * SHORT_REST_NS. That keeps watching to a few percent of their time, even if they
+ * sleep or move between CPUs. allowance.c bounds the sum over all CPUs.
  *
  * For the rest of the time the CPU's events are stopped, which spares every
  * other fault perf's overflow path. The software PMU's ->start() and ->stop()

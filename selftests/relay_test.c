@@ -11,6 +11,7 @@
 #include "fixture.h"
 #include "lib/actors.h"
 #include "lib/segment.h"
+#include "lib/sweep.h"
 
 #define FEWEST_CPUS	64
 #define LAPS		24
@@ -22,10 +23,14 @@
 /* The comparison's bound. With nothing but faults and switches, the hooks alone cost 1.07. */
 #define MOST_TIME	1.15
 
+#define NEIGHBOUR	"--backends 1 --stride 4096 --buffers 8192 --work 1000 --duration 0.5"
+
+enum variant { PLAIN, GROWING, AFTER_NEIGHBOUR };
+
 struct relay {
 	struct segment filled;	/* they write to it at random */
-	struct segment holes;	/* if it @grows, each turn writes to its next NEW_PAGES */
-	bool grows;
+	struct segment holes;	/* each turn of GROWING writes to its next NEW_PAGES */
+	enum variant variant;
 	size_t grown;
 	double began, ended;
 	atomic_uint turns_given[CPU_SETSIZE];
@@ -53,7 +58,7 @@ static void run_leg(struct relay *relay, int runner)
 			relay->began = seconds_now();
 		if (!runner && lap == LAPS - 1)
 			relay->ended = seconds_now();
-		for (int n = 0; relay->grows && n < NEW_PAGES; n++)
+		for (int n = 0; relay->variant == GROWING && n < NEW_PAGES; n++)
 			poke(relay->holes.base + relay->grown++ * page % SEGMENT_SIZE, 1);
 		for (int n = 0; n < FAULTS_PER_TURN; n++)
 			poke(relay->filled.base + random() * page % SEGMENT_SIZE, 1);
@@ -61,15 +66,19 @@ static void run_leg(struct relay *relay, int runner)
 	}
 }
 
-static double time_relay(struct __test_metadata *_metadata, bool grows, const char *mode)
+static double time_relay(struct __test_metadata *_metadata, enum variant variant,
+			 const char *mode)
 {
 	struct relay *relay = (struct relay *)segment_make(SHM_ANONYMOUS, sizeof(*relay)).base;
+	struct sweep neighbour;
 	int status;
 
 	relay->filled = segment_filled(SHM_ANONYMOUS, SEGMENT_SIZE);
 	relay->holes = segment_make(SHM_ANONYMOUS, SEGMENT_SIZE);
-	relay->grows = grows;
+	relay->variant = variant;
 	ASSERT_EQ(0, shield_write("mode", "%s", mode));
+	if (variant == AFTER_NEIGHBOUR)
+		ASSERT_EQ(0, sweep_run(&neighbour, NEIGHBOUR));
 	for (int runner = 0; runner < allowed_cpu_count(); runner++) {
 		if (fork())
 			continue;
@@ -82,28 +91,37 @@ static double time_relay(struct __test_metadata *_metadata, bool grows, const ch
 	return relay->ended - relay->began;
 }
 
-static void compare(struct __test_metadata *_metadata, bool grows)
+static void compare(struct __test_metadata *_metadata, enum variant variant)
 {
-	long requests = shield_stat("ahead_requests");
 	double unshielded, shielded;
 
 	if (!simulated() || allowed_cpu_count() < FEWEST_CPUS)
 		SKIP(return, "needs %d simulated CPUs: try scripts/suite relay", FEWEST_CPUS);
 	ASSERT_EQ(0, shield_write("pids", "%d", getpid()));
-	unshielded = time_relay(_metadata, grows, "off");
-	shielded = time_relay(_metadata, grows, "grace");
+	unshielded = time_relay(_metadata, variant, "off");
+	shielded = time_relay(_metadata, variant, "grace");
 	printf("# shielded, it takes %.3f times as long\n", shielded / unshielded);
 	EXPECT_TRUE(shielded <= MOST_TIME * unshielded);
-	EXPECT_EQ(grows, shield_stat("ahead_requests") > requests);
 }
 
 TEST_F_TIMEOUT(shield, random_faults_are_not_slowed, SLOW)
 {
-	compare(_metadata, false);
+	compare(_metadata, PLAIN);
 }
 
 /* As in nginx: the sweep is real, but there is next to nothing ahead of it to map. */
 TEST_F_TIMEOUT(shield, growing_heap_is_not_slowed, SLOW)
 {
-	compare(_metadata, true);
+	long requests = shield_stat("ahead_requests");
+
+	compare(_metadata, GROWING);
+	EXPECT_GT(shield_stat("ahead_requests"), requests);
+}
+
+TEST_F_TIMEOUT(shield, another_programs_sweep_does_not_slow_them, SLOW)
+{
+	long pages = shield_stat("ahead_pages");
+
+	compare(_metadata, AFTER_NEIGHBOUR);
+	EXPECT_GT(shield_stat("ahead_pages") - pages, 10000);
 }
