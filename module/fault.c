@@ -31,7 +31,9 @@
 
 #define PATIENCE	16
 #define REST		msecs_to_jiffies(10)
-#define SHORT_REST_NS	(400 * NSEC_PER_USEC)
+#define SHORT_REST_NS	(800 * NSEC_PER_USEC)
+/* A process in debt is watched for only one fault. */
+#define DEBT_REST_NS	(400 * NSEC_PER_USEC)
 
 /* A fault that was retried counts as major, even without I/O. */
 static const u64 event_ids[] = {
@@ -120,7 +122,7 @@ static bool watch_fault(unsigned long ip, unsigned long address)
 		break;
 	case PS_IN_DEBT:
 		patience = 0;
-		WRITE_ONCE(state->early_renewal, ps_ahead_member_clock() + SHORT_REST_NS);
+		WRITE_ONCE(state->early_renewal, ps_ahead_member_clock() + DEBT_REST_NS);
 		break;
 	case PS_NO_REQUEST:
 		patience--;
