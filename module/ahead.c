@@ -232,8 +232,12 @@ static bool ask_for(const struct ps_request *request)
 static bool find_window(struct ps_request *request)
 {
 	struct vm_area_struct *vma = ps_find_area(current->mm, request->address);
+	struct ps_window *window = &request->order.window;
 
-	if (!vma || !ps_sweeps_fault(vma, request->ip, request->address, &request->order.window))
+	if (!vma || !ps_sweeps_fault(vma, request->ip, request->address, window))
+		return false;
+	/* As at the end of a heap that grows. */
+	if (ps_is_all_holes(vma, window->start + PAGE_SIZE, window->end))
 		return false;
 	request->object = vma->vm_file->f_mapping;
 	return ps_account_order(&request->order);

@@ -47,6 +47,22 @@ struct vm_area_struct *ps_find_area(struct mm_struct *mm, unsigned long address)
 	return vma;
 }
 
+/**
+ * ps_is_all_holes() - tell whether a range has no page at all
+ * @vma: from ps_find_area()
+ * @start: within @vma, or its end
+ * @end: likewise
+ *
+ * Context: Any, with mmap_lock held.
+ * Return: Whether it is all holes.
+ */
+bool ps_is_all_holes(struct vm_area_struct *vma, unsigned long start, unsigned long end)
+{
+	pgoff_t from = linear_page_index(vma, start), to = linear_page_index(vma, end - 1);
+
+	return start >= end || !xa_find(&vma->vm_file->f_mapping->i_pages, &from, to, XA_PRESENT);
+}
+
 /*
  * Returns whether the pages were tried. A large folio at either end is refused,
  * because the kernel would map all of it. Also, Linux 7.0 can step backwards, out

@@ -109,13 +109,13 @@ TEST_F_TIMEOUT(shield, random_faults_are_not_slowed, SLOW)
 	compare(_metadata, PLAIN);
 }
 
-/* As in nginx: the sweep is real, but there is next to nothing ahead of it to map. */
+/* As in nginx: the sweep is real, but there is nothing ahead of it to wake a worker for. */
 TEST_F_TIMEOUT(shield, growing_heap_is_not_slowed, SLOW)
 {
 	long requests = shield_stat("ahead_requests");
 
 	compare(_metadata, GROWING);
-	EXPECT_GT(shield_stat("ahead_requests"), requests);
+	EXPECT_EQ(requests, shield_stat("ahead_requests"));
 }
 
 TEST_F_TIMEOUT(shield, another_programs_sweep_does_not_slow_them, SLOW)
