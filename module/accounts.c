@@ -32,9 +32,9 @@
 #include "populate.h"
 #include "state.h"
 
-/* To watch a fault, and to wake a worker, at one instruction a nanosecond. */
+/* To watch a fault, and to switch to a worker and back, at one instruction a nanosecond. */
 #define WATCH_NS	(2 * NSEC_PER_USEC)
-#define ORDER_NS	(25 * NSEC_PER_USEC)
+#define ORDER_NS	(70 * NSEC_PER_USEC)
 /* A step that seems to take longer was interrupted, or is emulated. */
 #define LONGEST_STEP_NS	(80 * NSEC_PER_USEC)
 /* A fault costs as much as mapping and unmapping this many pages. */

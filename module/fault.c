@@ -5,7 +5,7 @@
  *
  * To grace, a fault matters only from a lazy reschedule of a member to the next
  * schedule() on that CPU. To find sweeps, members are watched until PATIENCE
- * faults in a row have led to no request, or one finds its process in debt. A
+ * faults have led to no request, or one leads to a request or finds a debt. A
  * CPU's patience is renewed at a member's turn: after a request, after REST or,
  * if its program is being given pages, after members have run there for
  * SHORT_REST_NS. That keeps watching to a few percent of their time, even if they
@@ -117,8 +117,9 @@ static bool watch_fault(unsigned long ip, unsigned long address)
 	ps_allowance_spend();
 	switch (ps_ahead_fault(ip, address)) {
 	case PS_REQUESTED:
-		patience = PATIENCE;
-		WRITE_ONCE(state->early_renewal, 0);
+		/* There is nothing to learn before the next turn, which the worker brings. */
+		patience = 0;
+		WRITE_ONCE(state->renewal, jiffies);
 		break;
 	case PS_IN_DEBT:
 		patience = 0;

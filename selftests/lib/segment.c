@@ -18,7 +18,7 @@
 /* The workers get a tenth of a member's time. This leaves a margin. */
 #define PRICE_FACTOR	12
 /* A process earns the fixed price of a request in less than this. */
-#define REQUEST_NS	1e6
+#define REQUEST_NS	2e6
 /* After this long the module watches a member anew, whatever it has seen. */
 #define REST_US		15000
 /* For a debt that an earlier test has left. */
