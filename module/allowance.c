@@ -23,7 +23,7 @@
 /* Enough for one CPU to find a sweep by itself. */
 #define RATION			16
 /* Enough for a crowd to be watched from one page table's edge to the next. */
-#define MOST_EARNED		(1 << 18)
+#define MOST_EARNED		262144
 #define PURSE_BITS		6
 
 struct ps_purse {
