@@ -145,15 +145,8 @@ def harm() -> Table:
                 ("A warm pool", "pg15-warm", "prewarm-shield", "prewarm"),
                 ("2 MB pages", "pg15-huge", "huge-shield", "huge-2m"),
                 ("Connecting", "pg15-reconnecting", "shield", "lazy"),
-                ("Random reads", "random-access", "shield", "lazy")))]
-
-
-def nginx() -> Table:
-    return [["Arm", "Requests a second", "No module", "Ratio"],
-            *([title, *_compared(job, arm, "lazy")] for title, job, arm in (
-                ("shield, 2 rounds", "nginx", "shield"),
-                ("shield, 6 rounds", "nginx-longer", "shield"),
-                ("grace, 6 rounds", "nginx-longer", "grace")))]
+                ("Random reads", "random-access", "shield", "lazy"),
+                ("nginx", "nginx", "shield", "lazy")))]
 
 
 def demo() -> Table:
@@ -226,4 +219,4 @@ TABLES: dict[str, Callable[[], Table]] = {
     table.__name__: table
     for table in (headline, aws_script, grants_alone, old_lock, new_lock,
                   clients, mid_load, phases, prediction, aims, page_tables,
-                  harm, nginx, demo, rivals, fit, cores, model, cost)}
+                  harm, demo, rivals, fit, cores, model, cost)}
