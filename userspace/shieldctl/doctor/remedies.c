@@ -14,8 +14,8 @@
 	"Much of the gain of huge pages in simulation, and no restart, but it is a kernel module."
 
 #define ABOUT_PREWARM \
-	"As good as huge pages for reads in simulation, but behind them for updates. It " \
-	"takes no restart, and has to be repeated after each start, before the load comes."
+	"Nearly as good as huge pages in simulation, but only if it ends before the load " \
+	"comes. It takes no restart, and has to be repeated after each start."
 
 #define ABOUT_UPGRADE \
 	"On arm64, %d.%d and later have a gentler spinlock than this server's %d.%d. The " \
