@@ -25,7 +25,8 @@ STEADY = many_cpus.job(
     sweep_options=f"{demo.SHORT_REQUESTS} --buffers 1048576",
     ab_options=["--duration", "1"], rounds=1)
 
-TABLES = same_work("pg15-page-tables", "grace,shield", 64, *FEWER_CLIENTS)
+TABLES = same_work("pg15-page-tables", "grace,shield", 64, *FEWER_CLIENTS,
+                   rounds=ROUNDS)
 WARM = same_work("pg15-warm", "prewarm,prewarm-shield", 256, *FEWER_CLIENTS,
                  rounds=ROUNDS)
 HUGE = same_work("pg15-huge", "huge-2m,huge-shield", 256, *FEWER_CLIENTS)
