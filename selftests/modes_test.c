@@ -114,7 +114,9 @@ TEST_F_TIMEOUT(shield, later_lazy_request_ends_an_episode, SLOW)
 /* Unloading takes the same path, but leaves no counter to read. */
 TEST_F_TIMEOUT(shield, open_episode_is_repaid_at_teardown, SLOW)
 {
-	long before = shield_stat("ended_repaid");
+	long wanted = shield_stat("ended_repaid") + 3;
+	/* On a busy host, few tries meet an open episode. */
+	double give_up = seconds_now() + SLOW / 2;
 
 	if (self->other_cpu < 0)
 		SKIP(return, ONE_CPU);
@@ -123,14 +125,13 @@ TEST_F_TIMEOUT(shield, open_episode_is_repaid_at_teardown, SLOW)
 	ASSERT_EQ(0, cgroup_write(TEST_CGROUP, "cgroup.procs", start_load(self->cpu)));
 	pin_to(self->other_cpu);
 
-	/* On a busy host, few of them meet an open episode. */
-	for (int tries = 2000; tries && shield_stat("ended_repaid") < before + 3; tries--) {
+	while (shield_stat("ended_repaid") < wanted && seconds_now() < give_up) {
 		ASSERT_EQ(0, shield_write("cgroups", TEST_CGROUP));
 		usleep(10000 + random_below(3000));
 		ASSERT_EQ(0, shield_write("cgroups", "clear"));
 		ASSERT_TRUE(shield_balanced());
 	}
-	EXPECT_GE(shield_stat("ended_repaid"), before + 3);
+	EXPECT_GE(shield_stat("ended_repaid"), wanted);
 }
 
 TEST_F_TIMEOUT(shield, counters_never_decrease, SLOW)
