@@ -26,7 +26,6 @@ def files_changed_by(change: Path) -> list[str]:
 
 
 def _edit(tree: Path, change: Path) -> None:
-    # sed -i and patch replace a file, so a hard-linked original is safe.
     if change.suffix == ".patch":
         step(f"applying {change.name}", roots.in_builder(
             ["patch", "-p1", "-f", "-i", change], cwd=tree))
@@ -42,10 +41,10 @@ def _edit(tree: Path, change: Path) -> None:
 
 def _prepare(tree: Path, source: Path, changes: Sequence[Path]) -> None:
     """Make the tree the source with these changes, whatever it held."""
-    step("linking the source", roots.in_builder(
+    step("copying the source", roots.in_builder(
         ["rsync", "-a", "--delete", "--exclude=/.git", "--exclude=/.config",
          "--exclude=/include/config", "--exclude=generated/",
-         f"--link-dest={source}", f"{source}/", tree], shares=[source]))
+         f"{source}/", tree], shares=[source]))
 
     # A file that rsync restores has its old date, and make would pass it over.
     record = tree.with_name("ever-changed")
@@ -54,7 +53,6 @@ def _prepare(tree: Path, source: Path, changes: Sequence[Path]) -> None:
         *map(files_changed_by, changes))
     record.write_text("\n".join(sorted(names)))
     for name in names:
-        (tree / name).unlink()
         shutil.copy(source / name, tree / name)
 
     for change in changes:
