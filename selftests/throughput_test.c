@@ -11,8 +11,11 @@
 
 #define PREEMPT		SCHED_DEBUGFS "preempt"
 #define WORKLOAD	"--preset aws --spin swap --cgroup " TEST_CGROUP
-/* A simulated second takes minutes, and a short run needs little of the pool. */
-#define SIMULATED_RUN	WORKLOAD " --duration 0.12 --buffers 131072"
+/*
+ * A simulated second takes minutes, and a short run needs little of the pool. But each
+ * backend faults two or three times before it has earned a window, so it needs 30 requests.
+ */
+#define SIMULATED_RUN	WORKLOAD " --duration 0.3 --buffers 131072"
 #define REAL_RUN	WORKLOAD " --duration 3"
 
 struct arm {
