@@ -5,7 +5,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <sys/prctl.h>
 
 #include "kselftest_harness.h"
 #include "lib/actors.h"
@@ -22,8 +21,6 @@
 
 static inline void fixture_setup(struct __test_metadata *_metadata)
 {
-	/* Die with the harness, so that an interrupted run ends at once. */
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	shield_reset();
 	ASSERT_EQ(0, cgroup_make(TEST_CGROUP));
 }

@@ -2,6 +2,7 @@
 /* Who is a member, judged by the lists and by who gets a grace. */
 #include <linux/sched.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "fixture.h"

@@ -8,6 +8,7 @@
 #include "borrow.h"
 #include "machine.h"
 #include "shield.h"
+#include "supervisor.h"
 
 /* The kernel's own settings that have to be put back, even after kill -9. */
 #define KNOBS		"/run/preempt_shield.knobs"
@@ -50,7 +51,7 @@ int borrow_and_run(int (*tests)(int, char **), int argc, char **argv)
 	borrow_prepare();
 	hold_signals();
 	debts_note_everything();
-	status = run_and_restore(tests, argc, argv);
+	status = run_supervised(tests, argc, argv);
 	shield_clean_up();
 	debts_pay();
 	release_signals();

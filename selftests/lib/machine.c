@@ -2,15 +2,11 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,8 +22,6 @@ static struct {
 		char value[64];
 	} old[MAX_KNOBS];
 } *journal;
-
-static sigset_t held_signals, usual_mask;
 
 int file_read(const char *path, char *buf, size_t size)
 {
@@ -133,94 +127,16 @@ void knobs_restore(void)
 	}
 }
 
-static void map_journal(int fd)
-{
-	journal = mmap(NULL, sizeof(*journal), PROT_READ | PROT_WRITE,
-		       MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
-	if (journal == MAP_FAILED)
-		err(1, "mmap");
-}
-
 void knobs_keep_journal_in(const char *path)
 {
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	if (fd < 0 || ftruncate(fd, sizeof(*journal)))
 		err(1, "%s", path);
-	map_journal(fd);
+	journal = mmap(NULL, sizeof(*journal), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (journal == MAP_FAILED)
+		err(1, "mmap");
 	close(fd);
-}
-
-void hold_signals(void)
-{
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD };
-
-	if (sigismember(&held_signals, SIGINT))
-		return;
-	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
-		sigaddset(&held_signals, signals[i]);
-	sigprocmask(SIG_BLOCK, &held_signals, &usual_mask);
-}
-
-void release_signals(void)
-{
-	sigprocmask(SIG_SETMASK, &usual_mask, NULL);
-}
-
-/* Each test is its own process group, which Ctrl-C does not reach. */
-static void tie_to_parent(void)
-{
-	static int generation;
-
-	/* The harness, and its child for a test. What a test starts is its own affair. */
-	if (++generation <= 2)
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-/* Returns the wait status. A signal stops the tests, and is left pending. */
-static int wait_for_tests(pid_t tests)
-{
-	int status, signo = SIGCHLD;
-
-	while (signo == SIGCHLD || signo < 0) {
-		for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-			if (pid == tests)
-				return status;
-		}
-		signo = sigwaitinfo(&held_signals, NULL);
-	}
-	kill(tests, SIGKILL);
-	waitpid(tests, &status, 0);
-	raise(signo);
-	return status;
-}
-
-int run_and_restore(int (*tests)(int, char **), int argc, char **argv)
-{
-	int status;
-	pid_t pid;
-
-	if (!journal)
-		map_journal(-1);
-	hold_signals();
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	pthread_atfork(NULL, NULL, tie_to_parent);
-	pid = fork();
-	if (pid < 0)
-		err(1, "fork");
-	if (!pid) {
-		/* make may ignore it, and the tests would go on with nobody reading. */
-		signal(SIGPIPE, SIG_DFL);
-		release_signals();
-		exit(tests(argc, argv));
-	}
-
-	status = wait_for_tests(pid);
-	/* A test that is still running would change the knobs again. */
-	while (wait(NULL) > 0)
-		continue;
-	knobs_restore();
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 
 int allowed_cpu(int n)

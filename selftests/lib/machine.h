@@ -23,13 +23,6 @@ void knobs_restore(void);
 /* Record changes in this file, so that a later process can restore them. */
 void knobs_keep_journal_in(const char *path);
 
-/* Put off Ctrl-C, a hangup and a closed pipe, until they are released. */
-void hold_signals(void);
-void release_signals(void);
-
-/* Run the tests in a child, and restore the knobs however it ends. This holds the signals. */
-int run_and_restore(int (*tests)(int, char **), int argc, char **argv);
-
 /* The @n-th CPU that we may use, or -1. */
 int allowed_cpu(int n);
 int allowed_cpu_count(void);

@@ -13,6 +13,7 @@ import signal
 import subprocess
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Callable, Iterator, Mapping, Sequence, Union
 
@@ -62,7 +63,7 @@ class Context:
     preload: str = ""
     env: Mapping[str, str] | None = None  # None: ours, made safe for pgbench
 
-    def _enter(self) -> None:
+    def _enter(self, parent: int) -> None:
         signal.signal(signal.SIGHUP, signal.SIG_DFL)  # only we ignore it
         if self.cgroup:
             (self.cgroup / "cgroup.procs").write_text("0")
@@ -79,6 +80,8 @@ class Context:
             os.setuid(account.pw_uid)
         # If we are killed: for PostgreSQL this is an immediate shutdown.
         LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGQUIT)
+        if os.getppid() != parent:
+            os._exit(1)
 
     def start(self, argv: Argv, log: Path) -> subprocess.Popen[bytes]:
         # PGHOST and the like must not lead to somebody else's cluster.
@@ -90,7 +93,8 @@ class Context:
             return subprocess.Popen(
                 argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
                 env=self.env or {**env, "LC_ALL": "C"}, cwd=self.cwd,
-                preexec_fn=self._enter, start_new_session=True)
+                preexec_fn=partial(self._enter, os.getpid()),
+                start_new_session=True)
 
     @contextlib.contextmanager
     def running(self, argv: Argv, log: Path
