@@ -13,7 +13,8 @@
 #define WORKLOAD	"--preset aws --spin swap --cgroup " TEST_CGROUP
 /*
  * A simulated second takes minutes, and a short run needs little of the pool. But each
- * backend faults two or three times before it has earned a window, so it needs 30 requests.
+ * backend faults two or three times before pages are mapped ahead for it. To outweigh
+ * those faults, the run is long enough for about 30 requests to each backend.
  */
 #define SIMULATED_RUN	WORKLOAD " --duration 0.3 --buffers 131072"
 #define REAL_RUN	WORKLOAD " --duration 3"

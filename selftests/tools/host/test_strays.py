@@ -10,7 +10,7 @@ import pytest
 
 PATIENCE = 20
 
-# Its stray is like an actor whose parent died before it could ask to follow.
+# Its child gets no signal when its parent dies, as if it had asked too late.
 SELFTEST = r"""
 #include <stdio.h>
 #include <sys/prctl.h>
